@@ -13,7 +13,6 @@ WARNINGS := -Wall -Wextra -Werror
 MAMBA ?= micromamba
 JULIA ?= julia
 MAVEN_INSTALL = mvn -Dmaven.test.skip "-Dcuplus.library=$(abspath $(RELEASE))/libcuplus.so" $(MAVEN_FLAGS) install
-# With GCC 14, some x86 samplers take a fifth longer.
 CROSS_x86_64 := gxx_impl_linux-64=12 sysroot_linux-64=2.17
 CROSS_aarch64 := gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.17
 QEMU := .tools/qemu/bin/qemu-execve-aarch64

@@ -45,7 +45,13 @@ fn compile_samplers() -> String {
     let mut lines = Vec::new();
     for (file, names) in list::samplers(Path::new(SAMPLERS)) {
         for (set, flags) in sets {
-            list::compiler(LOOP, Path::new("include"), &file)
+            let mut compiler = list::compiler(LOOP, Path::new("include"), &file);
+            if *set == "avx512" {
+                // From 12.4 on, GCC must be asked for gathers, which make some samplers twice as
+                // fast. Where they are slow, `CUPLUS_HOST_SIMD=auto` finds AVX2 faster.
+                compiler.flag_if_supported("-mgather");
+            }
+            compiler
                 .opt_level(3)
                 .define("INSTRUCTION_SET", *set)
                 .flags(flags.split_whitespace())
