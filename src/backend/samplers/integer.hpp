@@ -32,18 +32,17 @@ template <class Stored, class Unsigned> struct IntegerNarrow : Sampler {
     }
 };
 
-// Returns the upper half of a * b.
-INLINE u64 whole_product(u64 a, u64 b, u64 *lower) {
+// The upper half of bits * size, whose lower half is known.
+INLINE u64 upper_half(u64 bits, u64 size, [[maybe_unused]] u64 lower) {
 #ifdef __AVX512DQ__
-    // As four products of words, this runs on vectors.
-    const u64 a0 = (u32)a, a1 = a >> 32, b0 = (u32)b, b1 = b >> 32;
-    const u64 first = a0 * b0, second = a1 * b0 + (first >> 32), third = a0 * b1 + (u32)second;
-    *lower = third << 32 | (u32)first;
-    return a1 * b1 + (second >> 32) + (third >> 32);
-#else
-    *lower = a * b;
-    return cuplus_upper_product(a, b);
+    // Vectors have no instruction for it. But it is the whole number (bits * size - lower) / 2^64, which
+    // doubles miss by about size / 2^52 at most. Adding `shift` rounds that away, and leaves it in the low bits.
+    const double shift = 0x1.8p52;
+    if (size <= 1ull << 50)
+        return cuplus_bits_f64(cuplus_fma_f64((double)bits, (double)size * 0x1p-64, (double)lower * -0x1p-64) + shift) -
+               cuplus_bits_f64(shift);
 #endif
+    return cuplus_upper_product(bits, size);
 }
 
 template <class Unsigned> struct IntegerWide : Sampler {
@@ -67,8 +66,8 @@ template <class Unsigned> struct IntegerWide : Sampler {
             *out = p.low + (u32)(upper >> 32);
             return cuplus_join((u32)lower, (u32)upper) >= p.surplus;
         } else {
-            u64 lower;
-            *out = p.low + whole_product(bits, p.size, &lower);
+            const u64 lower = bits * p.size;
+            *out = p.low + upper_half(bits, p.size, lower);
             return lower >= p.surplus;
         }
     }

@@ -43,6 +43,9 @@ CASES = [
     integer("i32", 1 - 2**31, 2**31 - 1),
     integer("i64", -1, 0),
     integer("i64", 0, 2**32 - 1),
+    # With AVX-512, doubles make the first product. They would get the second wrong.
+    integer("i64", 1, 2**50 - 1),
+    integer("i64", 1, 2**53 - 1),
     integer("i64", 0, 10**18),
     integer("i64", -1, 2**63 - 1),
     integer("i64", 1 - 2**63, 2**63 - 1),
