@@ -3,14 +3,18 @@
 //! Both follow from one measurement: the time that threads spend moving pieces, set against the
 //! time that passes. Their ratio is the number of threads that are really at work.
 
+use crate::backend::Direction;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// With the caller, these saturate the host's memory or the bus. More only slow each other down.
-const MOST_HELPERS: usize = 6;
+/// An upload's threads read ordinary memory, which is slower than to write it.
+const UPLOAD_HELPERS: usize = 7;
+const DOWNLOAD_HELPERS: usize = 6;
 /// A thread that moves less than this, in bytes a second, is bound by its processor: it faults new
-/// pages in, or its rows are very short. Then twice as many helpers still add speed.
+/// pages in, or its rows are very short. Then more helpers still add speed.
 const SLOW_RATE: f64 = 2e9;
+const SLOW_HELPERS: usize = 12;
 /// Threads that are kept for each one that is at work, so that a crew which is too small can grow.
 const HEADROOM: f64 = 1.25;
 /// A step of work that takes longer than this, and four times as long as the quickest piece, was
@@ -32,8 +36,11 @@ pub struct Crew {
 }
 
 impl Crew {
-    pub fn new(available: usize) -> Self {
-        let wanted = available.min(MOST_HELPERS);
+    pub fn new(available: usize, direction: Direction) -> Self {
+        let wanted = available.min(match direction {
+            Direction::Upload => UPLOAD_HELPERS,
+            _ => DOWNLOAD_HELPERS,
+        });
         Self {
             available,
             most: wanted.into(),
@@ -100,13 +107,13 @@ impl Crew {
         Duration::from_nanos(self.pieces_ns.load(Relaxed).min(most) + self.calls_ns.load(Relaxed))
     }
 
-    /// Doubles the crew if even the quickest of the first pieces, of `piece_bytes` each, was slow,
+    /// Enlarges the crew if even the quickest of the first pieces, of `piece_bytes` each, was slow,
     /// and says whether it did.
     pub fn grow_if_slow(&self, piece_bytes: usize) -> bool {
         let quickest = Duration::from_nanos(self.quickest_ns.load(Relaxed));
         let is_slow = quickest.as_secs_f64() * SLOW_RATE > piece_bytes as f64;
         if is_slow {
-            let most = self.available.min(2 * MOST_HELPERS);
+            let most = self.available.min(SLOW_HELPERS);
             self.most.store(most, Relaxed);
             self.wanted.store(most, Relaxed);
         }
@@ -165,12 +172,13 @@ impl Contention {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use Direction::Download;
 
     const US: Duration = Duration::from_micros(1);
 
     /// The crew's size once it has settled, if at most `useful` threads can be kept at work.
     fn settled(start: usize, useful: f64) -> usize {
-        let crew = Crew::new(100);
+        let crew = Crew::new(100, Download);
         crew.wanted.store(start, Relaxed);
         for _ in 0..10 {
             let threads = 0.9 * (crew.wanted.load(Relaxed) + 1) as f64;
@@ -181,16 +189,16 @@ mod tests {
 
     #[test]
     fn a_crew_settles_at_the_size_that_has_work() {
-        assert_eq!(settled(MOST_HELPERS, 0.5), 1);
-        assert_eq!(settled(MOST_HELPERS, 3.0), 3);
+        assert_eq!(settled(DOWNLOAD_HELPERS, 0.5), 1);
+        assert_eq!(settled(DOWNLOAD_HELPERS, 3.0), 3);
         assert_eq!(settled(1, 3.0), 3);
-        assert_eq!(settled(1, 100.0), MOST_HELPERS);
+        assert_eq!(settled(1, 100.0), DOWNLOAD_HELPERS);
     }
 
     #[test]
     fn only_slow_pieces_get_a_larger_crew() {
         for (microseconds, available, size) in [(100, 100, 6), (600, 100, 12), (600, 3, 3)] {
-            let crew = Crew::new(available);
+            let crew = Crew::new(available, Download);
             crew.add_piece(microseconds * US, false);
             crew.grow_if_slow(512 << 10);
             assert_eq!(crew.recruit(usize::MAX), size);
@@ -199,7 +207,7 @@ mod tests {
 
     #[test]
     fn a_surplus_worker_leaves_and_a_missing_one_is_replaced() {
-        let crew = Crew::new(2);
+        let crew = Crew::new(2, Download);
         assert_eq!((crew.recruit(9), crew.recruit(9)), (2, 0));
         crew.resize(Duration::ZERO, US);
         crew.serve(|| panic!("one of two must leave"));
@@ -211,7 +219,7 @@ mod tests {
     #[test]
     fn an_interruption_is_not_work_but_slow_pages_are() {
         for (pieces, work) in [([50, 9000, 50], 1100), ([900, 3000, 2000], 5900)] {
-            let crew = Crew::new(1);
+            let crew = Crew::new(1, Download);
             pieces
                 .iter()
                 .for_each(|&time| crew.add_piece(time * US, false));
@@ -221,7 +229,7 @@ mod tests {
 
     #[test]
     fn one_thread_would_not_be_slowed_by_others() {
-        let crew = Crew::new(1);
+        let crew = Crew::new(1, Download);
         for (time, is_last) in [(50, false), (400, false), (400, false), (1, true)] {
             crew.add_piece(time * US, is_last);
         }

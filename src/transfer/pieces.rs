@@ -60,7 +60,7 @@ impl Pieces {
             taken: Padded::default(),
             allowed: Padded::default(),
             finished: (0..ring.1 / piece_bytes).map(|_| 0.into()).collect(),
-            crew: Padded(Crew::new(workers)),
+            crew: Padded(Crew::new(workers, direction)),
         }
     }
 
