@@ -2,12 +2,14 @@
 
 use super::driver::{Driver, call, get};
 use super::embedded::Embedded;
-use super::grid::{ENTRY_NAMES, Entry, Grid, has_aligned_rows};
+use super::grid::{Card, ENTRY_NAMES, Entry, Grid, has_aligned_rows};
 use crate::abi::cuplus_rng;
 use crate::backend::RawStream;
 use crate::backend::sampler::{self, Fill, Layout};
 use crate::base::error::{Result, fail};
-use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+use cudarc::driver::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
 use cudarc::driver::sys::{CUlaunchAttribute, CUlaunchAttributeValue, CUlaunchConfig};
 use std::ffi::c_void;
@@ -35,7 +37,7 @@ pub struct Kernels {
     fills: Box<[Embedded<4>; sampler::COUNT]>,
     /// That of `kernels/advance.cu`.
     advance: Embedded<1>,
-    multiprocessors: OnceLock<usize>,
+    card: OnceLock<Card>,
 }
 
 impl Kernels {
@@ -43,30 +45,30 @@ impl Kernels {
         Self {
             fills: Box::new(std::array::from_fn(|_| Embedded::new())),
             advance: Embedded::new(),
-            multiprocessors: OnceLock::new(),
+            card: OnceLock::new(),
         }
     }
 
-    /// Those of the current context's device.
-    fn multiprocessors(&self, driver: &Driver) -> Result<usize> {
-        if let Some(&count) = self.multiprocessors.get() {
-            return Ok(count);
+    /// The current context's device.
+    fn card(&self, driver: &Driver) -> Result<Card> {
+        if let Some(&card) = self.card.get() {
+            return Ok(card);
         }
-        // SAFETY: these calls only write their results.
-        let count = unsafe {
-            let device = get!(driver, cuCtxGetDevice())?;
-            get!(
-                driver,
-                cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device)
-            )?
+        // SAFETY: the call only writes its result.
+        let device = unsafe { get!(driver, cuCtxGetDevice())? };
+        // SAFETY: so does this one.
+        let attribute = |which| unsafe { get!(driver, cuDeviceGetAttribute(which, device)) };
+        let card = Card {
+            multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            memory_bus_bits: attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? as usize,
         };
-        Ok(*self.multiprocessors.get_or_init(|| count as usize))
+        Ok(*self.card.get_or_init(|| card))
     }
 
     /// # Safety
     /// As for `Context::fill`, with the context that owns `self` current.
     pub unsafe fn launch(&self, driver: &Driver, fill: &Fill, stream: RawStream) -> Result {
-        let (grid, sampler) = (Grid::of(fill, self.multiprocessors(driver)?), fill.sampler);
+        let (grid, sampler) = (Grid::of(fill, self.card(driver)?), fill.sampler);
         let Ok(blocks) = i32::try_from(grid.threads.div_ceil(grid.block)) else {
             fail!(
                 INVALID_ARGUMENT,

@@ -1,6 +1,6 @@
 //! Chooses a fill's kernel, and spreads the fill over threads. `kernels/fill.cuh` has the terms.
 
-use crate::backend::sampler::Fill;
+use crate::backend::sampler::{Fill, NORMAL_F32};
 
 /// What one thread makes at a time.
 const VECTOR_BYTES: usize = 16;
@@ -34,6 +34,29 @@ pub enum Entry {
 
 pub const ENTRY_NAMES: [&str; 4] = ["small", "bulk", "indirect", "aligned"];
 
+/// What a grid depends on in the device.
+#[derive(Clone, Copy)]
+pub struct Card {
+    pub multiprocessors: usize,
+    pub memory_bus_bits: usize,
+}
+
+impl Card {
+    /// The most vectors that a lane should write in a span of the aligned kernel.
+    ///
+    /// Samplers are tuned on an H200, where f32 normals are bound by arithmetic and gain from long
+    /// spans. With an H100's bus or a narrower one they are bound by memory, which likes short ones.
+    fn aligned_run(self, fill: &Fill) -> u32 {
+        const H100_BUS_BITS: usize = 5120;
+        let is_flat_normal = fill.layout.rows == 1 && *fill.sampler == NORMAL_F32;
+        if is_flat_normal && self.memory_bus_bits <= H100_BUS_BITS {
+            16
+        } else {
+            fill.sampler.compiled[0].run
+        }
+    }
+}
+
 /// How a fill is spread over threads.
 pub struct Grid {
     pub entry: Entry,
@@ -45,7 +68,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn of(fill: &Fill, multiprocessors: usize) -> Self {
+    pub fn of(fill: &Fill, card: Card) -> Self {
         let (rows, element_bytes) = (fill.layout.rows, fill.sampler.element_bytes());
         let row_bytes = fill.layout.columns * element_bytes;
         let is_aligned = has_aligned_rows(fill) && has_aligned_position(fill);
@@ -91,11 +114,15 @@ impl Grid {
         let steps = (vectors + if rows == 1 { WARP - 1 } else { 0 }).div_ceil(WARP);
         // The bulk kernel has more to set up for a span than the aligned one.
         let is_aligned = is_aligned && fill.fold == 0;
-        let longest = tuning.run.max(if is_aligned { 0 } else { 12 }) as usize;
+        let longest = if is_aligned {
+            card.aligned_run(fill)
+        } else {
+            tuning.run.max(12)
+        } as usize;
         let wanted = (rows * steps).div_ceil(WARPS_WANTED).min(longest);
         let run = if rows == 1 {
             // With long spans there are few blocks, so they should make whole waves.
-            let wave = multiprocessors * RESIDENT_WARPS;
+            let wave = card.multiprocessors * RESIDENT_WARPS;
             let fitted = steps.div_ceil(steps.div_ceil(wave * wanted) * wave);
             if wanted >= LONG_SPAN { fitted } else { wanted }
         } else {

@@ -132,6 +132,7 @@ extern "C" fn cuDeviceGetAttribute(out: Out<i32>, attribute: u32, device: i32) -
             8 => 48 << 10,                 // shared memory a block
             10 => 32,                      // warp size
             16 => 132,                     // multiprocessors
+            37 => 5120,                    // the memory bus, in bits
             39 => 2048,                    // threads a multiprocessor
             41 => 1,                       // unified addressing
             75 => 9,                       // compute capability, major
