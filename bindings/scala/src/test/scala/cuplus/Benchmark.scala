@@ -84,7 +84,10 @@ object Benchmark {
         while (left > 0) { scale.launch(Launch.over(16), values, 16, 1f); left -= 1 }
         Stream.Default.synchronize()
       }
-      smallRow("launch with three arguments", c("time_launch_n", Seq(kernel.id, 16L, arguments.array, 3L, calls)), launches)
+      def inC = c("time_launch_n", Seq(kernel.id, 16L, arguments.array, 3L, calls))
+      // The JIT takes some 200,000 launches to finish with them, which is more than a row drops.
+      race(3000, inC, launches): Unit
+      smallRow("launch with three arguments", inC, launches)
       arguments.release()
       kernel.close()
     }.get
