@@ -378,9 +378,14 @@ typedef struct cuplus_choose_options {
      */
     int64_t population;
     /**
+     * What is added to each index, such as 1 to count from 1. It is not negative, and a mark
+     * stays -1.
+     */
+    int64_t first;
+    /**
      * Must be 0. Later releases may give these a meaning.
      */
-    uint64_t spare[4];
+    uint64_t spare[3];
 } cuplus_choose_options;
 
 /**

@@ -274,8 +274,11 @@ pub struct cuplus_choose_options {
     pub temperature: f64,
     /// With NULL for the weights: the number of equal ones, up to 2^62. Otherwise 0.
     pub population: i64,
+    /// What is added to each index, such as 1 to count from 1. It is not negative, and a mark
+    /// stays -1.
+    pub first: i64,
     /// Must be 0. Later releases may give these a meaning.
-    pub spare: [u64; 4],
+    pub spare: [u64; 3],
 }
 
 /// What the allocator holds on one device, and what it has done.

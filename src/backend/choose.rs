@@ -28,6 +28,8 @@ pub struct Choice {
     /// The length of a row of weights, and of a row of indices.
     pub n: usize,
     pub k: usize,
+    /// What is added to each index that is not a mark.
+    pub first: i64,
     /// The bytes between neighbours in a row.
     pub weights_step: isize,
     pub dst_step: isize,

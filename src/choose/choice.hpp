@@ -62,6 +62,7 @@ struct Choice {
     u128 stratum;
     u64 weights, dst;
     u64 n, k;
+    i64 first;
     i64 weights_step, dst_step;
     u64 rows, repeats;
     u64 readable_start, readable_end;

@@ -39,7 +39,7 @@ impl Request {
         let integers = |choice: Choice| cuplus_distribution {
             kind: CUPLUS_DIST_INTEGER,
             r#type: self.dst.r#type as cuplus_type,
-            integer: [0, choice.n as i64 - 1],
+            integer: [choice.first, choice.first + (choice.n as i64 - 1)],
             ..Default::default()
         };
         (self.choice.filter(is_fill))
@@ -60,6 +60,7 @@ fn check_options(options: &cuplus_choose_options, has_weights: bool) -> Result {
         logits,
         temperature,
         population,
+        first,
         spare,
     } = options;
     if !(CUPLUS_CHOOSE_INDEPENDENT..=CUPLUS_CHOOSE_STRATIFIED).contains(&method) {
@@ -68,7 +69,7 @@ fn check_options(options: &cuplus_choose_options, has_weights: bool) -> Result {
             "the method is {method}, and must be a CUPLUS_CHOOSE_ number"
         );
     }
-    if spare != [0; 4] {
+    if spare != [0; 3] {
         fail!(INVALID_ARGUMENT, "the options' spare fields must be 0");
     }
     match logits {
@@ -94,6 +95,13 @@ fn check_options(options: &cuplus_choose_options, has_weights: bool) -> Result {
         fail!(
             INVALID_ARGUMENT,
             "the population is {population}, and must be from 1 to 2^62"
+        );
+    }
+    // An index of -1 would look like a mark.
+    if first < 0 {
+        fail!(
+            INVALID_ARGUMENT,
+            "first is {first}, and must not be negative"
         );
     }
     Ok(())
@@ -128,10 +136,11 @@ fn describe(
         );
         fail!(INVALID_ARGUMENT, "there is nothing to choose from: {cause}");
     }
-    if dst.r#type == ElementType::I32 && n - 1 > i32::MAX as usize {
+    let (first, bits) = (options.first, 8 * dst.r#type.bytes());
+    if first as u64 + (n as u64 - 1) >= 1 << (bits - 1) {
         fail!(
             INVALID_ARGUMENT,
-            "the indices of a population of {n} do not fit in I32"
+            "{n} indices that count from {first} do not fit in I{bits}"
         );
     }
     if options.method == CUPLUS_CHOOSE_DISTINCT && k > n {
@@ -153,6 +162,7 @@ fn describe(
         dst: dst.address,
         n,
         k,
+        first,
         weights_step: strides[leading.len()],
         dst_step: dst.strides[leading.len()],
         rows: row_count,

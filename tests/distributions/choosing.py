@@ -41,7 +41,8 @@ class Options(c.Structure):
         ("logits", c.c_int32),
         ("temperature", c.c_double),
         ("population", c.c_int64),
-        ("spare", c.c_uint64 * 4),
+        ("first", c.c_int64),
+        ("spare", c.c_uint64 * 3),
     )
 
 
@@ -91,6 +92,7 @@ class Choice:
     shape: object
     method: int = INDEPENDENT
     temperature: float = 0
+    first: int = 0
 
     def __repr__(self):
         w = self.weights
@@ -100,7 +102,8 @@ class Choice:
     def into(self, dst, rng=None, **how):
         is_equal = isinstance(self.weights, int)
         weights, n = (None, self.weights) if is_equal else (self.weights, 0)
-        options = Options(self.method, self.temperature > 0, self.temperature, n)
+        logits = self.temperature > 0
+        options = Options(self.method, logits, self.temperature, n, self.first)
         return call(dst, weights, options, rng or Rng(1), **how)
 
     def draw(self, rng=None, dtype="i8", **how):
@@ -129,7 +132,7 @@ class Choice:
                 sums = list(accumulate(integers(x, self.temperature)))
                 targets = (u * sums[-1] >> 128 for u in points(k, self.method, start))
                 dst[index] = [bisect_right(sums, t) for t in targets]
-        return dst
+        return dst + self.first
 
 
 def integers(x, temperature):

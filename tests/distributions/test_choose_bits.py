@@ -2,6 +2,7 @@
 
 import ctypes as c
 import hashlib
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -97,6 +98,19 @@ def test_a_point_on_the_edge_of_a_weight_falls_as_documented(method):
         weights[-step] -= 1
         assert not (weights[it.draw(start())] == 1).any()
         assert_documented(it)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_first_is_added_to_each_index(method):
+    choices = [choice(2, n, k, method) for n, k in [(5, 1), (37, 11), (5000, 1400)]]
+    choices += [choice(2, 37, 11, method, "f64"), Choice(1, 1, method)]
+    choices += [Choice(n, (2, 52), method) for n in (52, 10**9)]
+    for it, dtype, device in product(choices, ("i4", "i8"), (False, True)):
+        n = it.weights if isinstance(it.weights, int) else it.weights.shape[-1]
+        # With the second, the last index is the largest of its type.
+        for first in (1, np.iinfo(dtype).max - (n - 1)):
+            indices = replace(it, first=first).draw(start(), dtype, device=device)
+            assert_same(indices, it.draw(start(), dtype) + first, f"{it} from {first}")
 
 
 def digest(method, **how):

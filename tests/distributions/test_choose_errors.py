@@ -1,5 +1,6 @@
 """What `cuplus_choose` does with bad rows, and which calls it refuses."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -24,7 +25,7 @@ def assert_only_marked(good, row, elements, words, device):
     """`elements` replace one row of a good choice."""
     weights, expected = good.weights.copy(), good.draw()
     weights[row], expected[row] = elements, -1
-    bad = Choice(weights, good.shape, good.method, good.temperature)
+    bad = replace(good, weights=weights)
     dst, rng = np.full(good.shape, -7, "i8"), Rng(1)
     with pytest.raises(Refused, match=f"row {row}\\b.*{words}") as refusal:
         bad.into(dst, rng, device=device)
@@ -59,6 +60,13 @@ def test_a_row_with_nothing_to_choose_is_marked(method, device):
         assert_only_marked(good, 2, np.nan, "NaN", device)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_first_is_not_added_to_a_mark(method, device):
+    for n, k in [(3, 1), (3, 2), (5000, 1400)]:
+        good = Choice(np.ones((2, n), "f4"), (2, k), method, first=1)
+        assert_only_marked(good, 1, np.nan, "NaN", device)
+
+
 def test_distinct_needs_as_many_positive_weights_as_indices(device):
     good = Choice(np.ones((2, 4), "f4"), (2, 3), DISTINCT)
     assert_only_marked(good, 1, [0, 5, 0, 2], "too few", device)
@@ -90,7 +98,11 @@ def test_bad_calls_are_refused_and_change_nothing(device):
         (dst(2, 1), w, Options(temperature=1), "unless logits"),
         (dst(2, 1), w, Options(temperature=np.nan), "unless logits"),
         *((dst(2, 1), w, logits(t), "above 0") for t in (0, -1, np.nan, np.inf)),
-        (dst(2, 1), w, Options(spare=(0, 0, 0, 1)), "spare"),
+        (dst(2, 1), w, Options(spare=(0, 0, 1)), "spare"),
+        (dst(2, 1), w, Options(first=-1), "first is -1"),
+        (dst(2, 1), w, Options(first=2**31 - 4), "I32"),
+        (dst(2, 1, dtype="i8"), w, Options(first=2**63 - 4), "I64"),
+        (dst(2), None, Options(population=2**31, first=1), "I32"),
         (dst(2, 1), w, Options(population=5), "population is 5"),
         (dst(2), None, None, "nothing to choose"),
         (dst(2), None, Options(population=-1), "population is -1"),

@@ -18,10 +18,11 @@ fn options_or_spoiled(world: &mut World) -> (cuplus_choose_options, bool) {
         1 => it.logits = world.one_of(&[-1, 1, 2]),
         2 => it.temperature = world.one_of(&[1.0, -1.0, f64::NAN]),
         3 => it.population = world.one_of(&[1, -1, i64::MAX]),
-        4 => it.spare[world.rng.usize(..4)] = 1,
+        4 => it.spare[world.rng.usize(..3)] = 1,
+        5 => it.first = world.one_of(&[-1, i64::MIN, 1 << 31, i64::MAX]),
         _ => {}
     }
-    (it, choice > 4)
+    (it, choice > 5)
 }
 
 /// Whether the description was left unspoiled.

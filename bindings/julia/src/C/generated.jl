@@ -174,7 +174,8 @@ struct cuplus_choose_options
     logits::Int32
     temperature::Float64
     population::Int64
-    spare::NTuple{4,UInt64}
+    first::Int64
+    spare::NTuple{3,UInt64}
 end
 
 const cuplus_graph = UInt64

@@ -65,7 +65,7 @@ function choose!(
     haskey(METHODS, method) || throw(ArgumentError("the method must be one of $(keys(METHODS))"))
     gives(Signed, eltype(indices)) || throw(ArgumentError("indices are Int32 or Int64, not $(eltype(indices))"))
     own, (array, population) = library_rng(rng), weights isa Integer ? (nothing, weights) : (weights, 0)
-    options = Ref(C.cuplus_choose_options(METHODS[method], logits, temperature, population, (0, 0, 0, 0)))
+    options = Ref(C.cuplus_choose_options(METHODS[method], logits, temperature, population, 0, (0, 0, 0)))
     queue = queue_for(own, indices, stream, weights)
     call = isempty(queue) ? C.cuplus_choose_host : C.cuplus_choose
     fill() = with_inputs(((it,),) -> call(Layout(indices), it, options, own, queue...), (array,), (0.0,), queue)

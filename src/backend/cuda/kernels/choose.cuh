@@ -33,17 +33,20 @@ INLINE cuplus_rng generator(const Batch &b) {
     return {load<u64>(b.device_rng), load<u64>(b.device_rng + 8), load<u32>(b.device_rng + 16), 0};
 }
 
-INLINE void put(const Choice &c, Place place, u64 j, i64 index) {
+INLINE void put_value(const Choice &c, Place place, u64 j, i64 value) {
     const u64 address = place.dst + j * c.dst_step;
-    if (c.index_bytes == 4) store(address, (u32)index);
-    else store(address, (u64)index);
+    if (c.index_bytes == 4) store(address, (u32)value);
+    else store(address, (u64)value);
 }
+
+// `index` counts from 0.
+INLINE void put(const Choice &c, Place place, u64 j, i64 index) { put_value(c, place, j, c.first + index); }
 
 // Writes every `step`-th index from `first` on, of a row that has a fault.
 INLINE void put_marks(const Batch &b, Place place, u64 first, u64 step, Fault fault) {
     if (first == 0) store(b.mark, Mark{place.offset / b.choice.k, MARK_SOURCE, fault});
 #pragma unroll 1
-    for (u64 j = first; j < b.choice.k; j += step) put(b.choice, place, j, -1);
+    for (u64 j = first; j < b.choice.k; j += step) put_value(b.choice, place, j, -1);
 }
 
 INLINE float from_half(const Choice &c, u16 half) {

@@ -28,15 +28,18 @@ const u32 CHUNK = 256, BATCH = 64;
 u64 groups_in(u64 elements) { return (elements + GROUP - 1) / GROUP; }
 u64 power_of_two_from(u64 x) { return x <= 1 ? 1 : 2ull << (63 - __builtin_clzll(x - 1)); }
 
-void put(const Choice &c, u64 row, u64 j, i64 index) {
+void put_value(const Choice &c, u64 row, u64 j, i64 value) {
     const u64 address = row + j * c.dst_step;
-    if (c.index_bytes == 4) *(i32 *)address = (i32)index;
-    else *(i64 *)address = index;
+    if (c.index_bytes == 4) *(i32 *)address = (i32)value;
+    else *(i64 *)address = value;
 }
+
+// `index` counts from 0.
+void put(const Choice &c, u64 row, u64 j, i64 index) { put_value(c, row, j, c.first + index); }
 
 void mark(const Choice &c, Piece &piece, Place place, u64 first, u64 end, Fault fault) {
     if (!piece.source) piece.marked_row = place.offset / c.k, piece.source = MARK_SOURCE, piece.rule = fault;
-    for (u64 j = first; j < end; j++) put(c, place.dst, j, -1);
+    for (u64 j = first; j < end; j++) put_value(c, place.dst, j, -1);
 }
 
 // Calls `prepare(row)` for each row of weights in the piece, and then `draw(place, first, end)` for

@@ -170,12 +170,13 @@ template <class Real> class Inversion {
             for (u32 i = 0; i < count; i++) {
                 // Writing a fixed number avoids a branch, and later weights overwrite the surplus.
                 const u64 stop = (u64)counts[i], ahead = 32 / sizeof(Index);
+                const Index index = (Index)(c.first + first + i);
                 if (stop - j <= ahead && j + ahead <= end) {
                     VECTOR_LOOP for (u64 m = 0; m < ahead; m++)
-                        dst[j + m] = (Index)(first + i);
+                        dst[j + m] = index;
                     j = stop;
                 } else {
-                    for (const u64 last = lesser(stop, end); j < last; j++) dst[j] = (Index)(first + i);
+                    for (const u64 last = lesser(stop, end); j < last; j++) dst[j] = index;
                 }
             }
         }

@@ -186,7 +186,7 @@ impl<'a> Chooser<'a> {
             logits: has_logits.into(),
             temperature: u8::from(has_logits).into(),
             population: weights.map_or(case.n as i64, |_| 0),
-            spare: [0; 4],
+            ..Default::default()
         };
         let (weights, mut rng) = (
             weights.as_ref().map_or(null(), from_ref),

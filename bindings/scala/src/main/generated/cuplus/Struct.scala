@@ -128,13 +128,15 @@ private[cuplus] object Struct extends Structs {
     final val logits = 4
     final val temperature = 8
     final val population = 16
-    final val spare = 24
+    final val first = 24
+    final val spare = 32
 
-    def apply(`method`: Int = 0, `logits`: Int = 0, `temperature`: Double = 0, `population`: Long = 0): scala.Array[Byte] = allocate()
+    def apply(`method`: Int = 0, `logits`: Int = 0, `temperature`: Double = 0, `population`: Long = 0, `first`: Long = 0): scala.Array[Byte] = allocate()
       .putInt(0, `method`)
       .putInt(4, `logits`)
       .putDouble(8, `temperature`)
       .putLong(16, `population`)
+      .putLong(24, `first`)
       .array
   }
 }
