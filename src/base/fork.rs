@@ -75,20 +75,24 @@ impl<T: Send + Sync> PerProcess<T> {
         Self(AtomicPtr::new(std::ptr::null_mut()))
     }
 
+    /// The value, if this process has made it.
+    #[inline]
+    pub fn existing(&self) -> Option<&T> {
+        // SAFETY: only leaked boxes are stored.
+        let (made_at, value) = unsafe { self.0.load(Ordering::Acquire).as_ref() }?;
+        (*made_at == depth()).then_some(value)
+    }
+
     /// Threads that race may each call `make`, and all but one result is dropped.
     #[inline]
     pub fn get(&self, make: impl Fn() -> Result<T>) -> Result<&T> {
-        let depth = depth();
         loop {
             let found = self.0.load(Ordering::Acquire);
-            // SAFETY: only leaked boxes are stored.
-            if let Some((made_at, value)) = unsafe { found.as_ref() }
-                && *made_at == depth
-            {
+            if let Some(value) = self.existing() {
                 return Ok(value);
             }
             watch();
-            let made = Box::into_raw(Box::new((depth, make()?)));
+            let made = Box::into_raw(Box::new((depth(), make()?)));
             let stored = self
                 .0
                 .compare_exchange(found, made, Ordering::Release, Ordering::Relaxed);

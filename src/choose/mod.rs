@@ -43,10 +43,7 @@ pub fn choose(request: Request, source: Source, access: Access) -> Result {
         Source::Host(_) if access.is_captured() => return Err(random::would_repeat()),
         Source::Host(rng) => (Some(Generator::new(rng, seed, choice.indices() as u64)?), 0),
     };
-    access.run(&ranges, |queue| {
-        ranges
-            .iter()
-            .try_for_each(|range| range.check_reached_by(queue))?;
+    access.run_kernel(&ranges, |queue| {
         let submit = |rng| submit(Choice { rng, ..choice }, device_rng, queue);
         match generator {
             Some(generator) => generator.draw(submit),

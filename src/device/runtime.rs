@@ -24,15 +24,19 @@ const NOT_STARTED: u32 = u32::MAX;
 /// A failure to start is not remembered, so the next call tries again.
 #[inline]
 pub fn get() -> Result<&'static Runtime> {
-    match RUNTIME.get() {
-        Some(runtime) if !fork::may_be_child() || !is_forked() => Ok(runtime),
-        _ => start(),
-    }
+    running().map_or_else(start, Ok)
 }
 
-/// Whether `get` would succeed without starting anything.
+/// What `get` would give without starting anything.
+#[inline]
+pub fn running() -> Option<&'static Runtime> {
+    RUNTIME
+        .get()
+        .filter(|_| !fork::may_be_child() || !is_forked())
+}
+
 pub fn is_running() -> bool {
-    RUNTIME.get().is_some() && !(fork::may_be_child() && is_forked())
+    running().is_some()
 }
 
 /// Whether this process is a fork of one that had started the library.

@@ -86,6 +86,21 @@ impl Access {
         use_on(queue, ranges, || work(queue))?;
         others.iter().try_for_each(|other| other.follow(queue))
     }
+
+    /// As `run`, for work that may be a kernel, which must be able to reach the ranges.
+    #[inline]
+    pub fn run_kernel(
+        &self,
+        ranges: &[DeviceRange],
+        work: impl FnOnce(&Queue) -> Result,
+    ) -> Result {
+        self.run(ranges, |queue| {
+            ranges
+                .iter()
+                .try_for_each(|range| range.check_reached_by(queue))?;
+            work(queue)
+        })
+    }
 }
 
 /// As `classify`, for work on `queue`. That is `None` for stream 0.

@@ -15,8 +15,8 @@ mod unpooled_holds;
 
 pub use access::{Access, classify_on, use_on};
 pub use pointer::{
-    DeviceRange, Location, Reach, check_for_cpu, check_host, classify, device_range,
-    not_device_memory,
+    DeviceRange, Location, Reach, are_plainly_host, check_for_cpu, check_host, classify,
+    device_range, not_device_memory,
 };
 pub use scratch::with_scratch;
 

@@ -12,6 +12,8 @@ use crate::device::stream::Stream;
 
 /// From this size a system call is cheap beside the copy, so every pageable range is looked at.
 const ALWAYS_PROBE_BYTES: usize = 1 << 20;
+/// The same beside the work of a fill on the CPU.
+const PROBE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Location {
@@ -43,7 +45,7 @@ pub struct DeviceRange {
 
 impl DeviceRange {
     /// Fails where a kernel on `stream` would fault on the range.
-    pub fn check_reached_by(&self, stream: &Stream) -> Result {
+    pub(super) fn check_reached_by(&self, stream: &Stream) -> Result {
         if self.reach == Reach::Context && self.context != stream.context {
             fail!(
                 INVALID_ARGUMENT,
@@ -161,27 +163,42 @@ pub fn check_host(address: usize, bytes: usize) -> Result {
     Ok(())
 }
 
-/// Whether an address lies in the pool's memory, live or cached. Starts nothing.
-fn is_pooled(address: usize) -> bool {
-    runtime::is_running() && pool::contains(address)
+/// Without the pool, the library does not know its allocations by their addresses.
+#[inline]
+fn is_unpooled() -> bool {
+    runtime::running().is_some_and(|runtime| !runtime.config.pool)
+}
+
+/// True only if `check_for_cpu` would pass small ranges at these addresses, and nearly always then.
+/// Takes no lock.
+#[inline]
+pub fn are_plainly_host<const N: usize>(addresses: [usize; N]) -> bool {
+    let is_plain = |&address: &usize| address != 0 && !pool::may_contain(address);
+    addresses.iter().all(is_plain) && !is_unpooled()
 }
 
 /// Refuses a range that the CPU must not touch, as far as that can be told without the driver.
 /// Starts nothing.
+#[inline]
 pub fn check_for_cpu(what: &str, address: usize, bytes: usize) -> Result {
-    /// From this size a system call is cheap beside the work, so the range is looked at.
-    const PROBE_BYTES: usize = 64 << 10;
+    if bytes < PROBE_BYTES && are_plainly_host([address]) {
+        return Ok(());
+    }
+    check_closely(what, address, bytes)
+}
+
+#[inline(never)]
+fn check_closely(what: &str, address: usize, bytes: usize) -> Result {
     if address == 0 {
         fail!(INVALID_ARGUMENT, "a pointer to {bytes} bytes is NULL");
     }
-    if is_pooled(address) {
+    if runtime::is_running() && pool::contains(address) {
         fail!(
             INVALID_POINTER,
             "{what} must be in host memory, and {address:#x} is device memory"
         );
     }
-    let is_unpooled = runtime::is_running() && !runtime::get()?.config.pool;
-    if (bytes >= PROBE_BYTES || is_unpooled) && check_host(address, bytes).is_err() {
+    if (bytes >= PROBE_BYTES || is_unpooled()) && check_host(address, bytes).is_err() {
         fail!(
             INVALID_POINTER,
             "{what} must be in host memory, and the CPU cannot read the {bytes} bytes at {address:#x}"

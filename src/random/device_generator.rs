@@ -51,10 +51,7 @@ pub fn fill(rng: DeviceRange, extent: Extent, plan: Plan, access: Access) -> Res
     if let (Some(unit), Some(layout)) = (plan.unit, &extent.layout) {
         unit.check_on_device(layout, positions)?;
     }
-    access.run(&ranges, |queue| {
-        ranges
-            .iter()
-            .try_for_each(|range| range.check_reached_by(queue))?;
+    access.run_kernel(&ranges, |queue| {
         if let Some(unit) = plan.unit.filter(|_| positions > 0) {
             let mut align = Advance {
                 multiple: unit.length(),

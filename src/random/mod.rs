@@ -51,10 +51,7 @@ pub fn fill(extent: Extent, plan: Plan, source: Source, access: Access) -> Resul
         return generator.draw(|_| Ok(()));
     };
     let mut fill = Fill::new(plan.values, layout, positions);
-    access.run(&ranges, |queue| {
-        ranges
-            .iter()
-            .try_for_each(|range| range.check_reached_by(queue))?;
+    access.run_kernel(&ranges, |queue| {
         generator.draw(|rng| {
             if let Some(unit) = &plan.unit {
                 unit.check_layout(rng.position, &fill.layout)?;

@@ -60,8 +60,7 @@ pub unsafe fn set_pattern(
             pattern,
         }
     };
-    access.run(&[range], |queue| {
-        range.check_reached_by(queue)?;
+    access.run_kernel(&[range], |queue| {
         // The first set that needs the kernel loads it, which takes device memory.
         memory::with_room(queue.context, || {
             // SAFETY: the rows are device memory, which is kept for this stream.

@@ -6,6 +6,7 @@
 
 use super::board::Board;
 use super::budget::Budget;
+use super::filter;
 use super::ledger::Ledger;
 use super::shard::{Common, DIRECTORY, Shard};
 use crate::base::config::Log;
@@ -204,6 +205,7 @@ impl Arena {
         } else {
             members.segments.insert(segment.start, segment);
             DIRECTORY.add(segment.start);
+            filter::add(segment.start..segment.start + segment.size);
         }
     }
 
@@ -243,6 +245,7 @@ impl Arena {
 fn forget_addresses(segment: Segment) {
     freed_ranges::remember(segment.start, segment.size);
     DIRECTORY.remove(segment.start);
+    filter::remove(segment.start..segment.start + segment.size);
 }
 
 /// Forgets the memory of every context that the caller has destroyed or reset.

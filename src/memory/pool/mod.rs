@@ -5,6 +5,7 @@ mod arena;
 mod board;
 mod budget;
 mod directory;
+mod filter;
 mod grow;
 mod hold;
 mod ledger;
@@ -14,6 +15,7 @@ mod shrink;
 mod steps;
 
 pub use arena::{device_pool, forget_dead_contexts, report_leak};
+pub use filter::may_contain;
 pub use grow::unless_out_of_memory;
 pub use hold::{Hold, PooledBlock};
 pub use steps::Caller;
