@@ -14,15 +14,19 @@ const CPU: &str = "src/backend/host/random";
 const CHOOSE: &str = "src/backend/host/choose";
 const PACKED: &str = "src/backend/cuda/generated";
 
-/// In the order of `InstructionSet` in src/backend/host/random/choice.rs.
-const X86: [(&str, &str); 3] = [
-    ("portable", ""),
-    ("avx2", "-mavx2 -mfma"),
+/// The builds of the CPU's code: a name, the bytes of a vector, and flags. They are in the order of
+/// `InstructionSet` in src/backend/host/random/choice.rs, and the code for single values is last.
+const X86: &[(&str, u32, &str)] = &[
+    ("portable", 0, "-O1"),
+    ("avx2", 32, "-O3 -mavx2 -mfma"),
     (
         "avx512",
-        "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mtune=icelake-server -mprefer-vector-width=512",
+        64,
+        "-O3 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mtune=icelake-server -mprefer-vector-width=512",
     ),
+    ("scalar", 0, "-O2 -mavx2 -mfma"),
 ];
+const ARM: &[(&str, u32, &str)] = &[("portable", 16, "-O3"), ("scalar", 0, "-O2")];
 
 fn main() {
     let sources = [
@@ -34,15 +38,9 @@ fn main() {
         KERNELS,
         PACKED,
     ];
-    let on_cpu = [
-        "convert.cpp",
-        "fixed.hpp",
-        "loop.cpp",
-        "varying.hpp",
-        "vectors_loop.hpp",
-    ]
-    .map(|file| format!("{CPU}/{file}"));
-    for source in sources.into_iter().chain(on_cpu.iter().map(String::as_str)) {
+    let on_cpu = files_in(Path::new(CPU));
+    let on_cpu = (on_cpu.iter().filter_map(|path| path.to_str())).filter(|it| it.ends_with("pp"));
+    for source in sources.into_iter().chain(on_cpu) {
         println!("cargo:rerun-if-changed={source}");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
@@ -78,29 +76,34 @@ fn declared_distributions() -> Vec<String> {
 
 fn compile_for_cpu(distributions: &[String]) {
     let is_x86 = env::var("CARGO_CFG_TARGET_ARCH").unwrap() == "x86_64";
-    let sets = if is_x86 { &X86[..] } else { &X86[..1] };
-    let (base, mut builds) = (compile::compiler(Path::new("")), Vec::new());
-    for (number, &(set, flags)) in sets.iter().enumerate().rev() {
+    let sets = if is_x86 { X86 } else { ARM };
+    let (mut base, mut builds) = (compile::compiler(Path::new("")), Vec::new());
+    // Nothing here throws, or calls what may.
+    base.flags(["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]);
+    let has_gathers = base.is_flag_supported("-mgather").unwrap();
+    for (number, &(set, vector_bytes, flags)) in sets.iter().enumerate().rev() {
         let mut compiler = base.clone();
-        // On x86, portable code has no vectors worth the time to compile for.
-        compiler.opt_level(if is_x86 && number == 0 { 1 } else { 3 });
         compiler
+            .flags(flags.split_whitespace())
             .define("INSTRUCTION_SET", set)
-            .flags(flags.split_whitespace());
-        compiler.define("INSTRUCTION_SET_NUMBER", &*number.to_string());
-        if set != "avx512" {
-            builds.push(compiler.clone().file(format!("{CPU}/convert.cpp")).clone());
-        } else if base.is_flag_supported("-mgather").unwrap() {
+            .define("INSTRUCTION_SET_NUMBER", &*number.to_string())
+            .define("VECTOR_BYTES", &*vector_bytes.to_string());
+        if set == "avx512" && has_gathers {
             // From 12.4 on, GCC must be asked for gathers, which make some samplers twice as
             // fast. Where they are slow, `CUPLUS_HOST_SIMD=auto` finds AVX2 faster.
             compiler.flag("-mgather");
         }
-        builds.push(
-            compiler
-                .clone()
-                .file(format!("{CHOOSE}/choose.cpp"))
-                .clone(),
-        );
+        let with = |file: String| compiler.clone().file(file).clone();
+        if matches!(set, "portable" | "avx2") {
+            builds.push(with(format!("{CPU}/convert.cpp")));
+        }
+        if set == "scalar" {
+            // A wide load of what the caller has just stored in pieces would stall.
+            compiler.flags(["-fno-tree-vectorize", "-fno-tree-slp-vectorize"]);
+            compiler.define("CUPLUS_SCALAR_BUILD", None);
+        } else {
+            builds.push(with(format!("{CHOOSE}/choose.cpp")));
+        }
         compiler.file(format!("{CPU}/loop.cpp"));
         for name in distributions {
             let file = format!("\"{name}.hpp\"");

@@ -860,7 +860,8 @@ cuplus_status cuplus_fill_host_2d(void *dst,
  * Queues a fill of an array in device memory, of up to 8 axes and with any strides. The element with
  * the row-major index i gets the value that `cuplus_fill` gives at position + i with that element's
  * parameters, and the position grows by the number of elements. If `options` makes `dst` a part of a
- * larger array, both count that one's elements. `options` may be NULL.
+ * larger array, both count that one's elements. `options` may be NULL. Dirichlet and multinomial
+ * values are the exception: each is a vector along the last axis, and `cuplus_fill` makes none.
  *
  * Parameters that are arrays lie in device memory too, and broadcast against `dst` as in NumPy. The
  * distribution's own field for each is 0. One may be `dst` itself, but not overlap it otherwise. An

@@ -1,7 +1,7 @@
 //! What `backend/host/random/loop.cpp` compiles a distribution into, and the structs that go to it.
 //! Each mirrors the C++ struct of its name.
 
-use crate::abi::cuplus_rng;
+use crate::abi::{cuplus_distribution, cuplus_rng};
 use crate::base::element::ElementType;
 
 /// A call's parameters.
@@ -35,11 +35,13 @@ pub struct CompiledSampler {
     pub threads: u32,
     pub run: u32,
     pub(super) prepare: Option<unsafe extern "C" fn(&Arguments, *mut u64) -> Needs>,
-    pub generate: unsafe extern "C" fn(&Run),
+    pub generate: Option<unsafe extern "C" fn(&Run)>,
+    pub retry: Option<Retry>,
 }
 
-/// What runs once a fill is only in the portable code, and `draw` is not in that for AVX-512. A family
-/// with only tuned samplers has neither `draw` nor `vary`, and one of vectors has `make_vector` instead.
+/// What runs once a fill is only in the portable code, and what works on one value only in the builds
+/// without vectors. A family with only tuned samplers has no `draw_few`, `vary` or `finish`, and one of
+/// vectors has `make_vector` instead.
 #[repr(C)]
 pub struct CompiledFamily {
     /// The types in which real parameters and values are computed.
@@ -51,8 +53,9 @@ pub struct CompiledFamily {
     pub(super) choose: Option<extern "C" fn(&Arguments) -> i32>,
     /// Gives a bit for each rule on a single parameter that is broken.
     pub(super) broken_constraints: Option<extern "C" fn(&Arguments) -> u32>,
-    pub draw: Option<Draw>,
+    pub draw_few: Option<DrawFew>,
     pub vary: Option<unsafe extern "C" fn(&mut VaryingRun)>,
+    pub finish: Option<Finish>,
     pub make_vector: Option<unsafe extern "C" fn(&mut VectorRun)>,
     /// The threads that make a vector of that length.
     pub lanes: Option<extern "C" fn(u32) -> u32>,
@@ -62,9 +65,14 @@ pub struct CompiledFamily {
 // SAFETY: the pointer leads to constants.
 unsafe impl Sync for CompiledFamily {}
 
-/// Makes the value at the generator's position, and stores it at the address as that type. Gives 0, or
-/// else the rule that the arguments break, and then stores nothing.
-pub type Draw = unsafe extern "C" fn(usize, ElementType, &Arguments, &cuplus_rng) -> u32;
+/// A whole `cuplus_fill_host` of at least one value, whose type is one of the family's. If anything is
+/// wrong with the call, it changes nothing and is false.
+pub type DrawFew =
+    unsafe extern "C" fn(usize, usize, *const cuplus_distribution, *mut cuplus_rng) -> bool;
+
+/// The loops call these two for the values that their first tries leave in doubt. Rust only passes them on.
+pub type Retry = unsafe extern "C" fn(&Run, usize);
+pub type Finish = unsafe extern "C" fn(&mut VaryingRun, *const u32, u32, bool);
 
 /// Writes Philox's blocks. It takes a destination, a generator, a tag, the first block, a count,
 /// and whether to turn each word into its standard normal.
@@ -79,9 +87,12 @@ pub struct Run {
     pub parameters: *const u64,
     pub data: usize,
     pub philox: Philox,
+    /// `None` for a sampler that is never in doubt.
+    pub retry: Option<Retry>,
 }
 
-/// The most values in a `VaryingRun`, as in `varying.hpp`.
+/// The most values in a `VaryingRun`, as in `runs.hpp`. It is a multiple of what Philox on vectors
+/// makes in a step.
 pub const CHUNK: usize = 384;
 
 /// Consecutive values that each have their own parameters.
@@ -94,7 +105,7 @@ pub struct VaryingRun {
     pub r#type: ElementType,
     pub rng: cuplus_rng,
     pub philox: Philox,
-    pub draw: Draw,
+    pub finish: Finish,
     /// If an element is bad, these are set to the first one and its rule.
     pub marked: u32,
     pub rule: u32,
@@ -128,6 +139,8 @@ macro_rules! compiled {
             #[cfg(target_arch = "x86_64")]
             #[link_name = concat!("cuplus_", $family, "_avx512")]
             safe static AVX512: &'static CompiledFamily;
+            #[link_name = concat!("cuplus_", $family, "_scalar")]
+            safe static SCALAR: &'static CompiledFamily;
         }
         &[
             &PORTABLE,
@@ -135,6 +148,7 @@ macro_rules! compiled {
             &AVX2,
             #[cfg(target_arch = "x86_64")]
             &AVX512,
+            &SCALAR,
         ]
     }};
 }

@@ -15,6 +15,8 @@ include!("generated/table.rs");
 
 /// The most parameters that a distribution has.
 pub const MAX_PARAMETERS: usize = 4;
+/// Above the `kind` of each distribution.
+pub const KINDS: usize = BY_KIND.len();
 
 pub struct Distribution {
     pub kind: cuplus_dist_kind,
@@ -79,6 +81,10 @@ pub enum Kernels {
 pub type Parameters = SmallVec<[u64; 8]>;
 
 impl Distribution {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        BY_KIND.iter().copied().flatten()
+    }
+
     #[inline]
     pub fn of(kind: cuplus_dist_kind) -> Result<&'static Self> {
         let found = BY_KIND.get(kind as usize).copied().flatten();

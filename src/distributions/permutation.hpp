@@ -12,6 +12,11 @@ struct Shuffles {
     }
 };
 
+#ifdef INSTRUCTION_SET
+// Both types of element share this copy.
+[[maybe_unused]] OUTLINED void short_shuffle(u64 *words, const cuplus_rng &start, u32 n) { cuplus_short_shuffle(words, &start, n); }
+#endif
+
 template <class Stored> struct PermutationShort : Sampler {
     using Element = Stored;
     using Value = u32;
@@ -22,23 +27,25 @@ template <class Stored> struct PermutationShort : Sampler {
 
     static INLINE Parameters prepare(const Arguments &given) { return (u32)given.integer[0]; }
 
+#ifdef INSTRUCTION_SET
+    // The CPU makes each shuffle whole.
+    static INLINE void generate(Stored *dst, u64 count, cuplus_rng start, u32 n, const Tables &) {
+        u32 skip = start.position % n;
+        for (start.position -= skip; count > 0; start.position += n, skip = 0) {
+            const u32 part = count < n - skip ? (u32)count : n - skip;
+            u64 words[8] = {};
+            short_shuffle(words, start, n);
+            for (u64 i = 0; i < part; i++) dst[i] = ((const u8 *)words)[skip + i];
+            dst += part, count -= part;
+        }
+    }
+#else
     struct Cursor {
         const u32 n;
         Shuffles shuffles;
 
         INLINE Cursor(u32 n, const Tables &, const cuplus_rng &at) : n(n), shuffles{at} {}
 
-#ifdef INSTRUCTION_SET
-        // The CPU makes each shuffle whole.
-        u64 words[8] = {};
-
-        template <u32 N> INLINE void values(u32 *out, u64 index) {
-            for (u32 v = 0; v < N; v++) {
-                if (shuffles.seek(index + v, n)) cuplus_short_shuffle(words, &shuffles.start, n);
-                out[v] = ((const u8 *)words)[index + v - shuffles.start.position];
-            }
-        }
-#else
         // A GPU's thread decodes only the N elements that it needs, as the bytes of one word. Going back
         // through the digits, it shifts each one in until it has those of the N, and the rest only move them, as
         // in `cuplus_lehmer_decode`.
@@ -67,8 +74,8 @@ template <class Stored> struct PermutationShort : Sampler {
                 done += n - first;
             }
         }
-#endif
     };
+#endif
 };
 
 template <class Unsigned> struct PermutationLong : Sampler {

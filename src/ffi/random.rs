@@ -200,24 +200,27 @@ pub unsafe extern "C" fn cuplus_fill_host(
     distribution: *const cuplus_distribution,
     rng: *mut cuplus_rng,
 ) -> cuplus_status {
-    if (1..=host::FEW).contains(&count) {
-        let mut is_done = false;
-        let status = quick::checked("cuplus_fill_host", || {
-            // SAFETY: as below.
-            is_done =
-                unsafe { host::draw_few(dst as usize, count, &read(distribution)?, rng) }.is_some();
-            Ok(())
-        });
-        if is_done || status != CUPLUS_OK {
-            return status;
+    // Apart, so that a few values do not pay for its stack frame.
+    #[inline(never)]
+    unsafe fn in_general(
+        dst: usize,
+        count: usize,
+        distribution: *const cuplus_distribution,
+        rng: *mut cuplus_rng,
+    ) -> cuplus_status {
+        // SAFETY: as below.
+        unsafe {
+            fill_host("cuplus_fill_host", rng, || {
+                check_matrix(Matrix::flat(dst, count), distribution)
+            })
         }
     }
-    let matrix = Matrix::flat(dst as usize, count);
     // SAFETY: as in `cuplus_fill`, and the header asks for a valid range of host memory.
     unsafe {
-        fill_host("cuplus_fill_host", rng, || {
-            check_matrix(matrix, distribution)
-        })
+        if host::draw_few(dst as usize, count, distribution, rng) {
+            return CUPLUS_OK;
+        }
+        in_general(dst as usize, count, distribution, rng)
     }
 }
 
@@ -250,7 +253,8 @@ pub unsafe extern "C" fn cuplus_fill_host_2d(
 /// Queues a fill of an array in device memory, of up to 8 axes and with any strides. The element with
 /// the row-major index i gets the value that `cuplus_fill` gives at position + i with that element's
 /// parameters, and the position grows by the number of elements. If `options` makes `dst` a part of a
-/// larger array, both count that one's elements. `options` may be NULL.
+/// larger array, both count that one's elements. `options` may be NULL. Dirichlet and multinomial
+/// values are the exception: each is a vector along the last axis, and `cuplus_fill` makes none.
 ///
 /// Parameters that are arrays lie in device memory too, and broadcast against `dst` as in NumPy. The
 /// distribution's own field for each is 0. One may be `dst` itself, but not overlap it otherwise. An
@@ -304,7 +308,7 @@ pub unsafe extern "C" fn cuplus_rng_child_of(
 ) -> cuplus_status {
     // SAFETY: the header asks for two generators in host memory, and neither is NULL when it is used.
     unsafe {
-        checked_into("cuplus_rng_child_of", child, || {
+        quick::checked_into("cuplus_rng_child_of", child, || {
             for (what, rng) in [("the child", child.cast_const()), ("the parent", parent)] {
                 if rng.is_null() {
                     fail!(INVALID_ARGUMENT, "{what} is NULL");

@@ -10,19 +10,19 @@ use crate::backend::host::random::Cpu;
 use crate::base::config::Config;
 use crate::base::error::Result;
 use crate::base::fork::PerProcess;
+use crate::base::os;
 use crate::base::workers::Workers;
-use crate::base::{float_mode, os};
 use crate::device::runtime;
-use crate::distributions::Distribution;
 use crate::memory;
 
 /// Up to here, drawing the values one by one is quicker than setting a fill up.
-pub const FEW: usize = 6;
+const FEW: usize = 10;
+
+static CPU: PerProcess<(Cpu, u64)> = PerProcess::new();
 
 /// With the seed of the process-wide generator.
 #[inline]
 pub fn cpu() -> Result<&'static (Cpu, u64)> {
-    static CPU: PerProcess<(Cpu, u64)> = PerProcess::new();
     CPU.get(|| {
         let _uncancellable = os::Uncancellable::new();
         runtime::silence_panics();
@@ -61,38 +61,26 @@ pub unsafe fn fill(extent: Extent, plan: Plan, rng: Option<&mut cuplus_rng>) -> 
     Ok(mark.map_or(Ok(()), |mark| Err(marks::error(mark))))
 }
 
-/// Draws up to `FEW` values as the header would. Gives `None`, and changes nothing, for a distribution
-/// that has no draws or a call that is not valid. `fill` then serves it, or says what is wrong.
+/// Draws up to `FEW` values as the header would. It is false, and changes nothing, for a distribution
+/// that has no draws and for any call that is in doubt. `fill` then serves it, or says what is wrong.
+/// This neither panics nor waits, so it needs none of the usual guards of an export.
 ///
 /// # Safety
-/// `dst` must have room for the values, and `rng` be a generator that no other call is using.
+/// Each pointer must be NULL or valid. No other call may be using `rng`.
 #[inline]
 pub unsafe fn draw_few(
     dst: usize,
     count: usize,
-    given: &cuplus_distribution,
+    given: *const cuplus_distribution,
     rng: *mut cuplus_rng,
-) -> Option<()> {
-    let (family, arguments) = Distribution::of(given.kind).ok()?.read(given).ok()?;
-    let (draw, bytes) = (cpu().ok()?.0.draw(family)?, arguments.r#type.bytes());
-    memory::check_for_cpu("", rng as usize, size_of::<cuplus_rng>()).ok()?;
-    memory::check_for_cpu("", dst, count * bytes).ok()?;
-    // SAFETY: the caller's promise, and it is host memory.
-    let mut at = unsafe { rng.read_unaligned() };
-    let end = at.position.checked_add(count as u64)?;
-    if at.reserved != 0 || dst & (bytes - 1) != 0 {
-        return None;
+) -> bool {
+    if !(1..=FEW).contains(&count) || given.is_null() {
+        return false;
     }
-    float_mode::with_default(|| {
-        for i in 0..count {
-            // SAFETY: the element is aligned, and within the room vouched for.
-            let rule = unsafe { draw(dst + i * bytes, arguments.r#type, &arguments, &at) };
-            (rule == 0).then_some(())?;
-            at.position += 1;
-        }
-        Some(())
-    })?;
-    // SAFETY: as above.
-    unsafe { (&raw mut (*rng).position).write_unaligned(end) };
-    Some(())
+    // SAFETY: the caller's promise, and the struct starts with these two.
+    let [kind, r#type] = unsafe { given.cast::<[i32; 2]>().read_unaligned() };
+    let draw = CPU.existing().and_then(|it| it.0.draw_few(kind, r#type));
+    memory::are_plainly_host([dst, rng as usize])
+        // SAFETY: the caller's promise. Both lie in host memory, and the type is one of the family's.
+        && draw.is_some_and(|draw| unsafe { draw(dst, count, given, rng) })
 }

@@ -9,7 +9,10 @@ typedef unsigned int cuplus_u32;
 typedef unsigned long long cuplus_u64;
 typedef int cuplus_i32;
 
-/* CUPLUS_LIBRARY_BUILD is defined only while libcuplus itself is compiled. */
+/*
+ * CUPLUS_LIBRARY_BUILD is defined only while libcuplus itself is compiled, and CUPLUS_SCALAR_BUILD beside it for
+ * the CPU's code for single values. That takes the same shortcuts as a user's.
+ */
 #if defined(__CUDACC_RTC__) || defined(CUPLUS_LIBRARY_BUILD)
 typedef long long cuplus_i64;
 /* The same struct as in <cuplus.h>, which needs the C library's headers. */
@@ -69,7 +72,7 @@ typedef int64_t cuplus_i64;
  * Whether to branch around work that is not needed. A CPU's fill does that work, so that its loop is vectorised,
  * unless the compiler knows the condition.
  */
-#if defined(CUPLUS_LIBRARY_BUILD) && !defined(__CUDA_ARCH__)
+#if defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SCALAR_BUILD) && !defined(__CUDA_ARCH__)
 #define CUPLUS_SKIP(condition) (__builtin_constant_p(condition) && (condition))
 #else
 #define CUPLUS_SKIP(condition) (condition)

@@ -31,7 +31,7 @@ typedef enum {
  * A test of bits that spares ordinary parameters the arithmetic of a limit. The library's own loops
  * leave it out, since there a branch costs more.
  */
-#ifdef CUPLUS_LIBRARY_BUILD
+#if defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SCALAR_BUILD)
 #define CUPLUS_QUICK_PASS(condition) (0 && (condition))
 #else
 #define CUPLUS_QUICK_PASS(condition) (condition)

@@ -34,7 +34,7 @@ CUPLUS_INLINE float cuplus_rough_abs(float x) {
 }
 
 /* A branch that skips work pays in scalar code. It would split a warp, or keep a loop from being vectorised. */
-#if defined(__CUDA_ARCH__) || defined(CUPLUS_LIBRARY_BUILD)
+#if defined(__CUDA_ARCH__) || (defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SCALAR_BUILD))
 #define CUPLUS_SHORTCUT(condition) 0
 #else
 #define CUPLUS_SHORTCUT(condition) (condition)

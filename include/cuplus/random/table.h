@@ -13,12 +13,19 @@ typedef struct {
     cuplus_u32 step;
 } cuplus_table;
 
+/* In the library's CPU code, a table is not local to its object file, so the linker keeps one copy. */
+#if defined(CUPLUS_LIBRARY_BUILD) && !defined(__CUDACC__)
+#define CUPLUS_TABLE_LINKAGE inline __attribute__((always_inline, visibility("hidden")))
+#else
+#define CUPLUS_TABLE_LINKAGE CUPLUS_INLINE
+#endif
+
 /*
  * A function that gives a table. The entries are a static inside it, so that a program holds only
  * the tables that it uses.
  */
-#define CUPLUS_TABLE_BEGIN(name, type)       \
-    CUPLUS_INLINE cuplus_table name(void) {  \
+#define CUPLUS_TABLE_BEGIN(name, type)             \
+    CUPLUS_TABLE_LINKAGE cuplus_table name(void) { \
         static const CUPLUS_ALIGNED type entries[] =
 #define CUPLUS_TABLE_END                     \
         ;                                    \

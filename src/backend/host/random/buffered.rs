@@ -34,6 +34,7 @@ impl Buffer {
 pub unsafe fn write(fill: &Fill, set: InstructionSet, mut segments: Segments) -> Option<Mark> {
     let (values, strides) = (&fill.values, fill.layout.row().strides);
     let (family, arguments) = (values.family.compiled(set.place()), &values.arguments);
+    let scalar = values.family.compiled(set.scalar_place());
     let array = |a: usize, r#type, part: &Segment| Strided {
         address: part.addresses[a],
         stride: strides[a],
@@ -112,10 +113,7 @@ pub unsafe fn write(fill: &Fill, set: InstructionSet, mut segments: Segments) ->
                     ..fill.rng
                 },
                 philox: set.philox(),
-                draw: set
-                    .for_one_value(values.family)
-                    .draw
-                    .expect("it takes arrays"),
+                finish: scalar.finish.expect("it takes arrays"),
                 marked: 0,
                 rule: 0,
             };

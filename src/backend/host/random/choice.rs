@@ -8,8 +8,7 @@ use super::transform::Transform;
 use crate::abi::cuplus_rng;
 use crate::base::config::Simd;
 use crate::base::error::{Result, fail};
-use crate::distributions::compiled::{CompiledFamily, Philox};
-use crate::distributions::{self, Family};
+use crate::distributions::{self, compiled::Philox};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -76,10 +75,17 @@ impl InstructionSet {
         }
     }
 
-    /// A family's code for one value, which gains nothing from more than AVX2.
+    /// The same for the code that works on one value, which gains nothing from wider vectors.
     #[inline]
-    pub fn for_one_value(self, family: &Family) -> &'static CompiledFamily {
-        family.compiled(self.place().min(1))
+    pub fn scalar_place(self) -> usize {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Portable => 0,
+            #[cfg(target_arch = "x86_64")]
+            _ => 3,
+            #[cfg(target_arch = "aarch64")]
+            _ => 1,
+        }
     }
 
     /// What the samplers in C++ call for their blocks.

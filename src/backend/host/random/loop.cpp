@@ -1,12 +1,16 @@
 // One distribution on the CPU. build.rs compiles this once for each INSTRUCTION_SET and each
-// DISTRIBUTION, which names its generated file.
+// DISTRIBUTION, which names its generated file. VECTOR_BYTES is 0 for code without vectors.
 
-#include <cuplus/random/base.h>
+// These have the tables, which all object files share.
+#include <cuplus/random/counts.h>
+#include <cuplus/random/tails.h>
 
 // Every function is local or inlined. Otherwise the linker could keep one instruction set's copy for all.
 namespace {
 
 #include DISTRIBUTION
+#include "fixed.hpp"
+#include "scalar.hpp"
 #include "varying.hpp"
 #include "vectors_loop.hpp"
 
@@ -16,6 +20,7 @@ struct CompiledSampler {
     u32 parameter_bytes, per_block, threads, run;
     Needs (*prepare)(const Arguments *, void *parameters);
     void (*generate)(const Run *);
+    void (*retry)(const Run *, const Doubts *);
 };
 
 struct CompiledFamily {
@@ -23,16 +28,21 @@ struct CompiledFamily {
     u32 width;
     i32 (*choose)(const Arguments *);
     u32 (*broken_constraints)(const Arguments *);
-    Draw draw;
+    bool (*draw_few)(void *, u64, const Request *, Generator *);
     void (*vary)(VaryingRun *);
+    void (*finish)(VaryingRun *, const u32 *, u32, bool);
     void (*make_vector)(VectorRun *);
     u32 (*lanes)(u32 length);
     const CompiledSampler *samplers;
 };
 
-// Code that works on one value gains nothing from wider vectors. What runs once a fill is compiled only
-// as portable code, and `draw` also with AVX2, for its fused multiply-add.
-constexpr bool IS_PORTABLE = INSTRUCTION_SET_NUMBER == 0, HAS_DRAW = INSTRUCTION_SET_NUMBER <= 1;
+// What runs once a fill is compiled only as portable code, and what works on one value only without vectors.
+#ifdef CUPLUS_SCALAR_BUILD
+constexpr bool HAS_LOOPS = false;
+#else
+constexpr bool HAS_LOOPS = true;
+#endif
+constexpr bool IS_PORTABLE = INSTRUCTION_SET_NUMBER == 0, HAS_SCALAR_CODE = VECTOR_BYTES == 0;
 
 template <class S> Needs prepare(const Arguments *given, void *parameters) {
     return S::needs(*(typename S::Parameters *)parameters = S::prepare(*given));
@@ -41,7 +51,9 @@ template <class S> Needs prepare(const Arguments *given, void *parameters) {
 template <class S> constexpr CompiledSampler compile_sampler() {
     using Parameters = typename S::Parameters;
     static_assert(sizeof(Parameters) <= 3072 && alignof(Parameters) <= 8, "must fit a kernel's parameters");
-    CompiledSampler compiled = {TYPE_OF<typename S::Element>, sizeof(Parameters), per_block<S>(), S::THREADS, S::RUN, nullptr, generate<S>};
+    CompiledSampler compiled = {TYPE_OF<typename S::Element>, sizeof(Parameters), per_block<S>(), S::THREADS, S::RUN, nullptr, nullptr, nullptr};
+    if constexpr (HAS_LOOPS) compiled.generate = generate<S>;
+    if constexpr (HAS_SCALAR_CODE && S::REJECTS) compiled.retry = retry<S>;
     if constexpr (IS_PORTABLE) compiled.prepare = prepare<S>;
     return compiled;
 }
@@ -58,12 +70,18 @@ template <class F, class... S> i32 choose(const Arguments *given) {
 template <class F> u32 broken_constraints(const Arguments *given) { return F::broken_constraints(F::rounded(*given)); }
 
 template <class F, class... M, class... S> constexpr CompiledFamily compile_family(List<M...>, List<S...>) {
-    CompiledFamily compiled = {TYPE_OF<typename F::Real>, TYPE_OF<typename F::Value>, F::WIDTH, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};
-    if constexpr (sizeof...(S) > 0) compiled.samplers = SAMPLERS<S...>;
-    else if constexpr (HAS_DRAW) compiled.make_vector = make_vector<F>, compiled.lanes = Vectors<F>::lanes;
+    CompiledFamily compiled = {};
+    compiled.real_type = TYPE_OF<typename F::Real>, compiled.value_type = TYPE_OF<typename F::Value>, compiled.width = F::WIDTH;
     if constexpr (IS_PORTABLE) compiled.choose = choose<F, S...>, compiled.broken_constraints = broken_constraints<F>;
-    if constexpr (sizeof...(M) > 0) compiled.vary = vary<F, F::TYPES, M...>;
-    if constexpr (sizeof...(M) > 0 && HAS_DRAW) compiled.draw = draw<F, M...>;
+    if constexpr (sizeof...(S) > 0) {
+        compiled.samplers = SAMPLERS<S...>;
+    } else {
+        compiled.lanes = Vectors<F>::lanes;
+        if constexpr (HAS_SCALAR_CODE) compiled.make_vector = make_vector<F>;
+    }
+    if constexpr (sizeof...(M) > 0 && HAS_SCALAR_CODE)
+        compiled.draw_few = draw_few<F, M...>, compiled.vary = vary_singly, compiled.finish = finish<F, M...>;
+    else if constexpr (sizeof...(M) > 0) compiled.vary = vary<F, F::TYPES, M...>;
     return compiled;
 }
 

@@ -19,16 +19,17 @@ mod x86;
 
 pub use philox::block as philox_block;
 
-use crate::abi::cuplus_rng;
+use crate::abi::{cuplus_dist_kind, cuplus_rng, cuplus_type};
 use crate::backend::Mark;
 use crate::backend::fill::Fill;
 use crate::base::config::Simd;
+use crate::base::element::ElementType;
 use crate::base::error::Result;
 use crate::base::float_mode;
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
-use crate::distributions::compiled::{Draw, Run};
-use crate::distributions::{Family, Sampler};
+use crate::distributions::compiled::{DrawFew, Run};
+use crate::distributions::{Distribution, KINDS, Sampler};
 use choice::{Choice, InstructionSet};
 use segments::Segments;
 use std::sync::{Arc, Mutex};
@@ -42,11 +43,25 @@ const FEWEST_FOR_VECTORS: usize = 5;
 pub struct Cpu {
     pub(super) workers: Arc<Workers>,
     choice: Choice,
+    /// By the numbers of a distribution and of a type.
+    draws: [[Option<DrawFew>; 8]; KINDS],
 }
 
 impl Cpu {
     pub fn new(simd: Simd, workers: Arc<Workers>) -> Result<Self> {
-        Choice::new(simd).map(|choice| Self { workers, choice })
+        let (choice, mut draws) = (Choice::new(simd)?, [[None; 8]; KINDS]);
+        for distribution in Distribution::all() {
+            for &r#type in ElementType::ALL {
+                draws[distribution.kind as usize][r#type as usize] = distribution
+                    .family(r#type)
+                    .and_then(|it| it.compiled(choice.widest().scalar_place()).draw_few);
+            }
+        }
+        Ok(Self {
+            workers,
+            choice,
+            draws,
+        })
     }
 
     /// The widest instructions that the processor has and the settings allow.
@@ -54,10 +69,10 @@ impl Cpu {
         self.choice.widest()
     }
 
-    /// A family's code for a single value, unless it has only tuned samplers.
+    /// The code for a few values, if the numbers are those of a distribution that has draws of that type.
     #[inline]
-    pub fn draw(&self, family: &Family) -> Option<Draw> {
-        self.choice.widest().for_one_value(family).draw
+    pub fn draw_few(&self, kind: cuplus_dist_kind, r#type: cuplus_type) -> Option<DrawFew> {
+        *self.draws.get(kind as usize)?.get(r#type as usize)?
     }
 
     /// Gives the first element whose parameters were bad, if there is one.
@@ -155,18 +170,27 @@ unsafe fn generate(
         position,
         ..fill.rng
     };
-    let is_long = count >= FEWEST_FOR_VECTORS;
+    let (is_long, scalar) = (count >= FEWEST_FOR_VECTORS, set.scalar_place());
+    let set = if is_long {
+        set
+    } else {
+        InstructionSet::Portable
+    };
     // SAFETY: the caller's promises.
     unsafe {
         match is_long.then(|| Transform::of(&fill.values)).flatten() {
             Some(transform) => set.generate(transform, dst, count, rng),
-            None => (sampler.compiled(set.place()).generate)(&Run {
+            None => sampler
+                .compiled(set.place())
+                .generate
+                .expect("it has loops")(&Run {
                 dst,
                 count,
                 rng,
                 parameters: fill.values.parameters.as_ptr(),
                 data: fill.data,
                 philox: set.philox(),
+                retry: sampler.compiled(scalar).retry,
             }),
         }
     }

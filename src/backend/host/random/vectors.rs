@@ -13,8 +13,9 @@ use crate::distributions::compiled::VectorRun;
 /// As for `super::write`. The segments must be whole rows, and the floating-point mode the default.
 pub unsafe fn write(fill: &Fill, set: InstructionSet, mut segments: Segments) -> Option<Mark> {
     let (values, row) = (&fill.values, fill.layout.row());
-    let make = set
-        .for_one_value(values.family)
+    let make = values
+        .family
+        .compiled(set.scalar_place())
         .make_vector
         .expect("it makes vectors");
     let [real, integer, ..] = values.arrays;
