@@ -11,10 +11,25 @@ const KEYWORDS: &str = "abstract assert boolean break byte case catch char class
     int interface long native new package private protected public return short static super switch
     synchronized this throw throws transient try void volatile while env owner ready result outcome";
 
+/// Each type of handle, and the class that holds one.
+const HOLDERS: [(&str, &str); 5] = [
+    ("cuplus_stream", "Stream"),
+    ("cuplus_event", "Event"),
+    ("cuplus_graph", "Graph"),
+    ("cuplus_module", "KernelModule"),
+    ("cuplus_kernel", "Kernel"),
+];
+
 /// How an argument gets from Java to C.
 #[derive(Clone, Copy)]
 enum Passing {
     Value(&'static str),
+    /// An object of this class, whose handle is retained for the call.
+    Handle(&'static str),
+    /// A `Region`, which is retained for the call. If it is in a JVM array, that is held in place.
+    Region {
+        is_const: bool,
+    },
     /// Memory outside the JVM's heap, as a `long`.
     Address,
     /// A small array that is copied for the call, and back unless it is constant.
@@ -22,9 +37,25 @@ enum Passing {
     /// A `String`, which reaches the native method as UTF-8 with a NUL at its end.
     Text,
     /// The words that shim.c's `open_rng` reads.
-    Generator,
+    Generator {
+        is_const: bool,
+    },
     /// A pointer to what the Java method returns.
     Result(&'static str),
+}
+
+impl Passing {
+    /// Its type in the native method, if it is a parameter there.
+    fn native_type(self) -> Option<String> {
+        Some(match self {
+            Self::Value(ty) => ty.into(),
+            Self::Handle(_) | Self::Region { .. } | Self::Address => "long".into(),
+            Self::Array(element, _) => format!("{element}[]"),
+            Self::Text => "byte[]".into(),
+            Self::Generator { .. } => "long[]".into(),
+            Self::Result(_) => return None,
+        })
+    }
 }
 
 struct Call<'a> {
@@ -48,7 +79,13 @@ fn calls(abi: &Abi) -> impl Iterator<Item = Call<'_>> {
         .map(|it| Call::of(abi, it))
 }
 
-fn is_named(ty: &Type, name: &str) -> bool {
+/// The class that holds a handle of this type, if it is one.
+pub fn holder(ty: &Type) -> Option<&'static str> {
+    let found = HOLDERS.iter().find(|it| is_named(ty, it.0));
+    found.map(|it| it.1)
+}
+
+pub fn is_named(ty: &Type, name: &str) -> bool {
     matches!(ty, Type::Path(path) if path.name() == name)
 }
 
@@ -60,21 +97,28 @@ fn value(abi: &Abi, ty: &Type) -> &'static str {
     }
 }
 
-fn passing(abi: &Abi, name: &str, ty: &Type, is_first: bool) -> Passing {
+fn passing(abi: &Abi, function: &str, name: &str, ty: &Type, is_first: bool) -> Passing {
+    // A handle is ended by its number, since its object may be gone by then.
+    let ends = function.ends_with("_destroy") || function.ends_with("_release");
+    if let Some(class) = holder(ty).filter(|_| !ends) {
+        return Passing::Handle(class);
+    }
     let Type::Ptr { ty, is_const, .. } = abi.resolve(ty) else {
         return Passing::Value(value(abi, ty));
     };
-    let bytes = Passing::Array("byte", *is_const);
+    let is_const = *is_const;
+    let bytes = Passing::Array("byte", is_const);
     match abi.resolve(ty) {
         _ if matches!(name, "image" | "pattern") => bytes,
-        ty if name == "dst" || is(ty, "c_void") => Passing::Address,
-        ty if is(ty, "c_char") && *is_const => Passing::Text,
+        _ if matches!(name, "dst" | "src") => Passing::Region { is_const },
+        ty if is(ty, "c_void") => Passing::Address,
+        ty if is(ty, "c_char") && is_const => Passing::Text,
         ty if is(ty, "c_char") => bytes,
-        ty if is_named(ty, "cuplus_rng") => Passing::Generator,
+        ty if is_named(ty, "cuplus_rng") => Passing::Generator { is_const },
         Type::Path(_) => bytes,
-        Type::Ptr { .. } if *is_const => Passing::Address,
+        Type::Ptr { .. } if is_const => Passing::Address,
         ty if is_first && !is_const => Passing::Result(value(abi, ty)),
-        ty => Passing::Array(value(abi, ty), *is_const),
+        ty => Passing::Array(value(abi, ty), is_const),
     }
 }
 
@@ -83,7 +127,10 @@ impl<'a> Call<'a> {
         let arguments: Vec<_> = (parameters(function).enumerate())
             .map(|(place, (name, ty))| {
                 let own = avoiding(KEYWORDS, &name.to_lower_camel_case());
-                (own, passing(abi, name, ty, place == 0))
+                (
+                    own,
+                    passing(abi, function.path.name(), name, ty, place == 0),
+                )
             })
             .collect();
         let returns_status = is_named(&function.ret, "cuplus_status");
@@ -107,40 +154,55 @@ impl<'a> Call<'a> {
     }
 
     /// The native method's parameters, with their types in Java.
-    fn native_parameters(&self) -> impl Iterator<Item = (String, &str, Passing)> {
-        self.arguments.iter().filter_map(|(name, passing)| {
-            let ty = match passing {
-                Passing::Value(ty) => (*ty).into(),
-                Passing::Address => "long".into(),
-                Passing::Array(element, _) => format!("{element}[]"),
-                Passing::Text => "byte[]".into(),
-                Passing::Generator => "long[]".into(),
-                Passing::Result(_) => return None,
-            };
-            Some((ty, name.as_str(), *passing))
-        })
+    fn native_parameters(&self) -> Vec<(String, String)> {
+        let mut list = Vec::new();
+        for (name, passing) in &self.arguments {
+            if matches!(passing, Passing::Region { .. }) {
+                list.push(("Object".into(), format!("{name}Array")));
+            }
+            list.extend(passing.native_type().map(|ty| (ty, name.clone())));
+        }
+        list
     }
 
     fn in_java(&self) -> String {
-        let (mut outer, mut passed, mut inner) = (Vec::new(), Vec::new(), Vec::new());
-        for (ty, name, passing) in self.native_parameters() {
-            inner.push(format!("{ty} {name}"));
-            if matches!(passing, Passing::Text) {
-                outer.push(format!("String {name}"));
-                passed.push(format!("Shim.cString({name})"));
-            } else {
-                outer.push(format!("{ty} {name}"));
-                passed.push(name.into());
+        let (mut outer, mut passed, mut retained) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, passing) in &self.arguments {
+            let Some(native) = passing.native_type() else {
+                continue;
+            };
+            let (ty, argument) = match *passing {
+                Passing::Handle(class) => (class, format!("{name}.handle().id()")),
+                Passing::Region { .. } => {
+                    ("Region<?>", format!("{name}.array(), {name}.address()"))
+                }
+                Passing::Text => ("String", format!("Shim.cString({name})")),
+                _ => (&*native, name.clone()),
+            };
+            if matches!(passing, Passing::Handle(_) | Passing::Region { .. }) {
+                retained.push(name);
             }
+            outer.push(format!("{ty} {name}"));
+            passed.push(argument);
         }
+        let inner = self.native_parameters().into_iter();
+        let inner = inner.map(|(ty, name)| format!("{ty} {name}")).collect();
         let [outer, passed, inner] = [outer, passed, inner].map(|list| list.join(", "));
         let (name, native, result) = (self.name, self.native_name(), self.result);
         let verb = if result == "void" { "" } else { "return " };
+        let mut body = format!("{verb}{native}({passed});");
+        for name in retained.iter().rev() {
+            body = format!(
+                "{name}.handle().retain();\ntry {{\n    {}\n}} finally {{\n    {name}.handle().release();\n}}",
+                body.replace('\n', "\n    ")
+            );
+        }
+        let body = body.replace('\n', "\n        ");
         format!(
             "
     static {result} {name}({outer}) {{
         Loader.ensureLinked();
-        {verb}{native}({passed});
+        {body}
     }}
 
     private static native {result} {native}({inner});
@@ -150,12 +212,23 @@ impl<'a> Call<'a> {
 
     fn in_c(&self) -> String {
         let (mut before, mut passed, mut after) = (String::new(), Vec::new(), String::new());
+        // JNI allows no other call while an array is held, so these stand next to the library's.
+        let mut holds = String::new();
         for (name, passing) in &self.arguments {
             let (element, is_const) = match *passing {
                 Passing::Array(element, is_const) => (element, is_const),
                 Passing::Text => ("byte", true),
-                Passing::Value(_) => {
+                Passing::Value(_) | Passing::Handle(_) => {
                     passed.push(name.clone());
+                    continue;
+                }
+                Passing::Region { is_const } => {
+                    holds += &format!("    void *{name}_start = hold(env, {name}Array, &ready);\n");
+                    passed.push(format!("past({name}_start, {name})"));
+                    let is_written = u8::from(!is_const);
+                    after = format!(
+                        "    let_go(env, {name}Array, {name}_start, {is_written});\n{after}"
+                    );
                     continue;
                 }
                 Passing::Address => {
@@ -166,13 +239,15 @@ impl<'a> Call<'a> {
                     passed.push("(void *)&result".into());
                     continue;
                 }
-                Passing::Generator => {
+                Passing::Generator { is_const } => {
                     before += &format!(
                         "    generator {name}_copy;\n    \
                          cuplus_rng *{name}_pointer = open_rng(env, {name}, &{name}_copy);\n"
                     );
                     passed.push(format!("{name}_pointer"));
-                    after += &format!("    if (ready) close_rng(env, {name}, &{name}_copy);\n");
+                    if !is_const {
+                        after += &format!("    if (ready) close_rng(env, {name}, &{name}_copy);\n");
+                    }
                     continue;
                 }
             };
@@ -201,12 +276,12 @@ impl<'a> Call<'a> {
             before += &format!("    {result} result = 0;\n");
             after += "    return result;\n";
         }
-        let list: String = (self.native_parameters())
-            .map(|(ty, name, _)| format!(", {} {name}", jni(&ty)))
+        let list: String = (self.native_parameters().iter())
+            .map(|(ty, name)| format!(", {} {name}", jni(ty)))
             .collect();
         format!(
             "\nJNIEXPORT {result} JNICALL Java_cuplus_Api_{}(JNIEnv *env, jclass owner{list}) {{\n    \
-             (void)env, (void)owner;\n    int ready = 1;\n{before}    {run};\n{after}}}\n",
+             (void)env, (void)owner;\n    int ready = 1;\n{before}{holds}    {run};\n{after}}}\n",
             self.native_name()
         )
     }
@@ -233,7 +308,8 @@ pub fn java(abi: &Abi) -> String {
 
 /**
  * The checked API of cuplus.h. A method returns what its function stores through its first parameter,
- * and throws a {{@link CuplusException}} in place of a status. Structs are arrays of bytes.
+ * and throws a {{@link CuplusException}} in place of a status. Structs are arrays of bytes. The memory and
+ * the handles that it is given stay open until it returns, and it throws if one is closed already.
  */
 final class Api {{
     private Api() {{}}

@@ -32,8 +32,9 @@ pub fn standard_fills() -> String {
             r#"
   /** {doc} */
   final def {name}[A >: Float with Double](buffer: DeviceBuffer[A]): Unit = {{{check}
-    if (buffer.region.element eq Element.floats) queue(buffer)(Api.cuplus_{export}32(_, {count}, _, _))
-    else if (buffer.region.element eq Element.doubles) queue(buffer)(Api.cuplus_{export}64(_, {count}, _, _))
+    val region = buffer.region
+    if (region.element eq Element.floats) withRngFor(region)(Api.cuplus_{export}32(region, {count}, _, region.stream))
+    else if (region.element eq Element.doubles) withRngFor(region)(Api.cuplus_{export}64(region, {count}, _, region.stream))
     else throw new IllegalArgumentException(s"this fill needs Float or Double elements, not $buffer")
   }}
 "#
@@ -46,12 +47,14 @@ pub fn standard_fills() -> String {
   * two element types, and unlike an implicit parameter it asks nothing of Java.
   */
 abstract class StandardFills private[cuplus] () {{
-  private[cuplus] def queue(buffer: DeviceBuffer[_])(call: Fills.Call): Unit
+
+  /** Makes a call that fills `target` and advances the generator, which it is given as shim.c's `open_rng` reads it. */
+  private[cuplus] def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit
 
   /** Random 32-bit words. */
   final def bits[A >: Int](buffer: DeviceBuffer[A]): Unit = {{
     require(buffer.region.element eq Element.ints, s"random bits need Int elements, not $buffer")
-    queue(buffer)(Api.cuplus_rand_u32(_, buffer.length, _, _))
+    withRngFor(buffer.region)(Api.cuplus_rand_u32(buffer.region, buffer.length, _, buffer.stream))
   }}
 {methods}}}
 "#
@@ -117,7 +120,7 @@ pub fn samplings(abi: &Abi) -> String {
     let values: String = super::documented(abi, "CUPLUS_CHOOSE_")
         .map(|(name, doc)| {
             let own = name.to_lowercase();
-            format!("\n  /**{doc} */\n  final val {own}: Sampling = new Sampling(Api.CHOOSE_{name}, None)\n")
+            format!("\n  /**{doc} */\n  final val {own}: Sampling = new Sampling(\"{own}\", Api.CHOOSE_{name}, None)\n")
         })
         .collect();
     format!(

@@ -14,15 +14,28 @@ const ELEMENTS: [(&str, &str, &str); 6] = [
 const MOST_KERNEL_PARAMETERS: u8 = 12;
 
 pub fn elements() -> String {
-    let (mut instances, mut lookups, mut all) = (String::new(), String::new(), Vec::new());
-    let mut params = String::new();
+    let [
+        mut instances,
+        mut params,
+        mut classes,
+        mut arrays,
+        mut buffers,
+    ] = [const { String::new() }; 5];
     for (ty, fill, argument) in ELEMENTS {
         let name = format!("{}s", ty.to_lowercase());
         let suffix = if ty == "Byte" { "" } else { ty };
+        let value = match ty {
+            "Float" => "java.lang.Float.intBitsToFloat(bits.toInt)".into(),
+            "Double" => "java.lang.Double.longBitsToDouble(bits)".into(),
+            _ => format!("bits.to{ty}"),
+        };
         instances += &format!(
-            "  implicit val {name}: Element[{ty}] = new Element[{ty}](java.lang.{boxed}.BYTES, {fill}, Api.ARG_{argument}, classOf[nio.{ty}Buffer]) {{
-    private[cuplus] def read(from: Pointer, to: Array[{ty}], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[{ty}], start: Int, count: Int): Unit = to.write(0, from, start, count)
+            "  implicit val {name}: Element[{ty}] = new Element[{ty}](java.lang.{boxed}.BYTES, {fill}, Api.ARG_{argument}) {{
+    private[cuplus] def fromBits(bits: Long): {ty} = {value}
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[{ty}]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[{ty}]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: {ty}): Unit = to.put{suffix}(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[{ty}]): Unit = from.asInstanceOf[nio.{ty}Buffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[{ty}]): Unit = to.asInstanceOf[nio.{ty}Buffer].put(to.position(), values): Unit
@@ -32,9 +45,10 @@ pub fn elements() -> String {
 ",
             boxed = if ty == "Int" { "Integer" } else { ty },
         );
-        lookups += &format!("    case _: Array[{ty}] => {name}\n");
+        classes += &format!("    case it if it == classOf[{ty}] => {name}\n");
+        arrays += &format!("    case _: Array[{ty}] => {name}\n");
+        buffers += &format!("    case _: nio.{ty}Buffer => {name}\n");
         params += &format!("  implicit val {name}: Param[{ty}] = number(Element.{name})\n");
-        all.push(name);
     }
     format!(
         "package cuplus
@@ -44,12 +58,20 @@ import java.nio
 
 /** The instances in the companion of [[Element]]. */
 abstract class Elements private[cuplus] () {{
-{instances}  private[cuplus] final val all = List[Element[_]]({})
+{instances}  private[cuplus] final def of[A](primitive: Class[A]): Element[A] = ((primitive: Class[_]) match {{
+{classes}    case _ => throw new IllegalArgumentException(s\"$primitive is not a primitive number type\")
+  }}).asInstanceOf[Element[A]]
 
-  /** Null for anything but an array of primitive numbers. */
-  private[cuplus] final def ofArrayOrNull(array: Any): Element[_] = array match {{
-{lookups}    case _ => null
-  }}
+  /** Java sees `Array[A]` as Object, so this may be given anything. */
+  private[cuplus] final def ofArray[A](array: Any): Element[A] = (array match {{
+{arrays}    case _ =>
+      val what = if (array == null) \"null\" else array.getClass.getSimpleName
+      throw new IllegalArgumentException(s\"$what is not an array of primitive numbers, such as float[]\")
+  }}).asInstanceOf[Element[A]]
+
+  private[cuplus] final def ofNio[A](buffer: nio.Buffer): Element[A] = (buffer match {{
+{buffers}    case _ => throw new IllegalArgumentException(\"a CharBuffer holds no numbers\")
+  }}).asInstanceOf[Element[A]]
 }}
 
 /** The numbers in the companion of [[Param]]. */
@@ -57,8 +79,7 @@ abstract class NumberParams private[cuplus] () {{
   private[cuplus] def number[A](element: Element[A]): Param[A]
 
 {params}}}
-",
-        all.join(", ")
+"
     )
 }
 

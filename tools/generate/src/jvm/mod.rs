@@ -3,6 +3,7 @@
 mod calls;
 mod draws;
 mod families;
+mod methods;
 mod structs;
 
 use crate::abi::{Abi, NOTICE};
@@ -16,6 +17,7 @@ pub fn files(abi: &Abi) -> impl Iterator<Item = (String, String)> {
         ("cuplus/Backend.java", backend(abi)),
         ("cuplus/Struct.scala", structs::layouts(abi)),
         ("cuplus/Readings.scala", structs::readings(abi)),
+        ("cuplus/Calls.scala", methods::classes(abi)),
         ("cuplus/Elements.scala", families::elements()),
         ("cuplus/StandardFills.scala", draws::standard_fills()),
         ("cuplus/RangeDraws.scala", draws::ranges()),

@@ -18,22 +18,37 @@ const READINGS: [(&str, &str, &str); 2] = [
     ),
 ];
 
+/// The class of a struct among the `READINGS`.
+pub fn reading(name: &str) -> &'static str {
+    READINGS.iter().find(|it| it.0 == name).unwrap().1
+}
+
 /// Each struct is named by the last word of its name in C, and options by their last two.
+pub fn layout_name(name: &str) -> String {
+    let words = if name.ends_with("_options") {
+        name.strip_prefix("cuplus_")
+    } else {
+        name.rsplit('_').next()
+    };
+    words.unwrap().to_upper_camel_case()
+}
+
 pub fn layouts(abi: &Abi) -> String {
-    let mut text = "package cuplus\n\n\
-         /** The structs of cuplus.h, with the offsets of their fields. */\n\
-         private[cuplus] object Struct extends Structs {\n"
-        .to_string();
+    let mut text = "package cuplus
+
+import java.nio.{ByteBuffer, ByteOrder}
+
+/** The structs of cuplus.h, which are held in arrays of bytes, with the offsets of their fields. */
+private[cuplus] object Struct {
+  def view(bytes: scala.Array[Byte]): ByteBuffer = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder)
+"
+    .to_string();
     for (name, fields) in abi.structs() {
         let layout = abi.layout(name);
-        let words = if name.ends_with("_options") {
-            name.strip_prefix("cuplus_")
-        } else {
-            name.rsplit('_').next()
-        };
-        let short = words.unwrap().to_upper_camel_case();
+        let short = layout_name(name);
         text += &format!(
-            "\n  /** `{name}` */\n  object {short} extends Layout({}) {{\n",
+            "\n  /** `{name}` */\n  object {short} {{\n    final val bytes = {}\n    \
+             def allocate(count: Int = 1): ByteBuffer = view(new scala.Array(count * bytes))\n\n",
             layout.bytes
         );
         for (field, offset) in fields.iter().zip(layout.offsets) {
@@ -81,7 +96,7 @@ fn writer(abi: &Abi, name: &str, fields: &[Field]) -> Option<String> {
 
 /// Not case classes, so that a later release can add to them.
 pub fn readings(abi: &Abi) -> String {
-    let mut text = "package cuplus\n\nimport java.nio.ByteBuffer\n".to_string();
+    let mut text = "package cuplus\n\nimport java.nio.ByteBuffer\nimport java.nio.charset.StandardCharsets.UTF_8\n".to_string();
     for (name, class, shown) in READINGS {
         let (_, fields) = abi.structs().find(|it| it.0 == name).unwrap();
         text += &format!(
@@ -96,7 +111,7 @@ pub fn readings(abi: &Abi) -> String {
                     format!("{ty} = struct.get{ty}({at})")
                 }
                 Type::Array(ty, _) if is(ty, "c_char") => {
-                    format!("String = Struct.text(struct, {at})")
+                    format!("String = new String(struct.array.drop({at}).takeWhile(_ != 0), UTF_8)")
                 }
                 // A duplicate is big-endian, as `nvidia-smi` shows it.
                 _ if field.name == "uuid" => format!(

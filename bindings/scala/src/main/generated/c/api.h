@@ -130,53 +130,61 @@ JNIEXPORT jint JNICALL Java_cuplus_Api_cuplusDriverVersion(JNIEnv *env, jclass o
     return result;
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFill(JNIEnv *env, jclass owner, jlong dst, jlong count, jbyteArray distribution, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFill(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jbyteArray distribution, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     void *distribution_copy = ready && distribution ? (*env)->GetByteArrayElements(env, distribution, NULL) : NULL;
     ready &= !distribution || distribution_copy;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_fill((void *)dst, count, distribution_copy, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_fill(past(dst_start, dst), count, distribution_copy, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (distribution_copy) (*env)->ReleaseByteArrayElements(env, distribution, distribution_copy, JNI_ABORT);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFill2d(JNIEnv *env, jclass owner, jlong dst, jlong pitch, jlong columns, jlong rows, jlong stride, jbyteArray distribution, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFill2d(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong pitch, jlong columns, jlong rows, jlong stride, jbyteArray distribution, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     void *distribution_copy = ready && distribution ? (*env)->GetByteArrayElements(env, distribution, NULL) : NULL;
     ready &= !distribution || distribution_copy;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_fill_2d((void *)dst, pitch, columns, rows, stride, distribution_copy, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_fill_2d(past(dst_start, dst), pitch, columns, rows, stride, distribution_copy, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (distribution_copy) (*env)->ReleaseByteArrayElements(env, distribution, distribution_copy, JNI_ABORT);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFillHost(JNIEnv *env, jclass owner, jlong dst, jlong count, jbyteArray distribution, jlongArray rng) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFillHost(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jbyteArray distribution, jlongArray rng) {
     (void)env, (void)owner;
     int ready = 1;
     void *distribution_copy = ready && distribution ? (*env)->GetByteArrayElements(env, distribution, NULL) : NULL;
     ready &= !distribution || distribution_copy;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_fill_host((void *)dst, count, distribution_copy, rng_pointer) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_fill_host(past(dst_start, dst), count, distribution_copy, rng_pointer) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (distribution_copy) (*env)->ReleaseByteArrayElements(env, distribution, distribution_copy, JNI_ABORT);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFillHost2d(JNIEnv *env, jclass owner, jlong dst, jlong pitch, jlong columns, jlong rows, jlong stride, jbyteArray distribution, jlongArray rng) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusFillHost2d(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong pitch, jlong columns, jlong rows, jlong stride, jbyteArray distribution, jlongArray rng) {
     (void)env, (void)owner;
     int ready = 1;
     void *distribution_copy = ready && distribution ? (*env)->GetByteArrayElements(env, distribution, NULL) : NULL;
     ready &= !distribution || distribution_copy;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_fill_host_2d((void *)dst, pitch, columns, rows, stride, distribution_copy, rng_pointer) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_fill_host_2d(past(dst_start, dst), pitch, columns, rows, stride, distribution_copy, rng_pointer) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (distribution_copy) (*env)->ReleaseByteArrayElements(env, distribution, distribution_copy, JNI_ABORT);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
@@ -191,7 +199,6 @@ JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRngChildOf(JNIEnv *env, jclass owne
     cuplus_rng *parent_pointer = open_rng(env, parent, &parent_copy);
     cuplus_status outcome = ready ? library.cuplus_rng_child_of(child_pointer, parent_pointer, key) : CUPLUS_OK;
     if (ready) close_rng(env, child, &child_copy);
-    if (ready) close_rng(env, parent, &parent_copy);
     report(env, outcome);
 }
 
@@ -221,92 +228,110 @@ JNIEXPORT void JNICALL Java_cuplus_Api_cuplusSeed(JNIEnv *env, jclass owner, jlo
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandU32(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandU32(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_rand_u32((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_rand_u32(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandF32(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandF32(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_rand_f32((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_rand_f32(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandF64(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandF64(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_rand_f64((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_rand_f64(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandC32(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandC32(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_rand_c32((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_rand_c32(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandC64(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandC64(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_rand_c64((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_rand_c64(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnF32(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnF32(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_randn_f32((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_randn_f32(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnF64(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnF64(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_randn_f64((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_randn_f64(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnC32(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnC32(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_randn_c32((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_randn_c32(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnC64(JNIEnv *env, jclass owner, jlong dst, jlong count, jlongArray rng, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusRandnC64(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong count, jlongArray rng, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     generator rng_copy;
     cuplus_rng *rng_pointer = open_rng(env, rng, &rng_copy);
-    cuplus_status outcome = ready ? library.cuplus_randn_c64((void *)dst, count, rng_pointer, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_randn_c64(past(dst_start, dst), count, rng_pointer, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (ready) close_rng(env, rng, &rng_copy);
     report(env, outcome);
 }
@@ -381,57 +406,79 @@ JNIEXPORT void JNICALL Java_cuplus_Api_cuplusPinnedUnregister(JNIEnv *env, jclas
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy(JNIEnv *env, jclass owner, jlong dst, jlong src, jlong bytes, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jobject srcArray, jlong src, jlong bytes, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
-    cuplus_status outcome = ready ? library.cuplus_memcpy((void *)dst, (void *)src, bytes, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    void *src_start = hold(env, srcArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memcpy(past(dst_start, dst), past(src_start, src), bytes, stream) : CUPLUS_OK;
+    let_go(env, srcArray, src_start, 0);
+    let_go(env, dstArray, dst_start, 1);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpyAsync(JNIEnv *env, jclass owner, jlong dst, jlong src, jlong bytes, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpyAsync(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jobject srcArray, jlong src, jlong bytes, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
-    cuplus_status outcome = ready ? library.cuplus_memcpy_async((void *)dst, (void *)src, bytes, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    void *src_start = hold(env, srcArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memcpy_async(past(dst_start, dst), past(src_start, src), bytes, stream) : CUPLUS_OK;
+    let_go(env, srcArray, src_start, 0);
+    let_go(env, dstArray, dst_start, 1);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy2d(JNIEnv *env, jclass owner, jlong dst, jlong dstPitch, jlong src, jlong srcPitch, jlong rowBytes, jlong rows, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy2d(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong dstPitch, jobject srcArray, jlong src, jlong srcPitch, jlong rowBytes, jlong rows, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
-    cuplus_status outcome = ready ? library.cuplus_memcpy_2d((void *)dst, dstPitch, (void *)src, srcPitch, rowBytes, rows, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    void *src_start = hold(env, srcArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memcpy_2d(past(dst_start, dst), dstPitch, past(src_start, src), srcPitch, rowBytes, rows, stream) : CUPLUS_OK;
+    let_go(env, srcArray, src_start, 0);
+    let_go(env, dstArray, dst_start, 1);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy2dAsync(JNIEnv *env, jclass owner, jlong dst, jlong dstPitch, jlong src, jlong srcPitch, jlong rowBytes, jlong rows, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemcpy2dAsync(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong dstPitch, jobject srcArray, jlong src, jlong srcPitch, jlong rowBytes, jlong rows, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
-    cuplus_status outcome = ready ? library.cuplus_memcpy_2d_async((void *)dst, dstPitch, (void *)src, srcPitch, rowBytes, rows, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    void *src_start = hold(env, srcArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memcpy_2d_async(past(dst_start, dst), dstPitch, past(src_start, src), srcPitch, rowBytes, rows, stream) : CUPLUS_OK;
+    let_go(env, srcArray, src_start, 0);
+    let_go(env, dstArray, dst_start, 1);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemset(JNIEnv *env, jclass owner, jlong dst, jbyte value, jlong bytes, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemset(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jbyte value, jlong bytes, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
-    cuplus_status outcome = ready ? library.cuplus_memset((void *)dst, value, bytes, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memset(past(dst_start, dst), value, bytes, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemsetPattern(JNIEnv *env, jclass owner, jlong dst, jbyteArray pattern, jlong patternBytes, jlong count, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemsetPattern(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jbyteArray pattern, jlong patternBytes, jlong count, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     void *pattern_copy = ready && pattern ? (*env)->GetByteArrayElements(env, pattern, NULL) : NULL;
     ready &= !pattern || pattern_copy;
-    cuplus_status outcome = ready ? library.cuplus_memset_pattern((void *)dst, pattern_copy, patternBytes, count, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memset_pattern(past(dst_start, dst), pattern_copy, patternBytes, count, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (pattern_copy) (*env)->ReleaseByteArrayElements(env, pattern, pattern_copy, JNI_ABORT);
     report(env, outcome);
 }
 
-JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemsetPattern2d(JNIEnv *env, jclass owner, jlong dst, jlong pitch, jbyteArray pattern, jlong patternBytes, jlong columns, jlong rows, jlong stream) {
+JNIEXPORT void JNICALL Java_cuplus_Api_cuplusMemsetPattern2d(JNIEnv *env, jclass owner, jobject dstArray, jlong dst, jlong pitch, jbyteArray pattern, jlong patternBytes, jlong columns, jlong rows, jlong stream) {
     (void)env, (void)owner;
     int ready = 1;
     void *pattern_copy = ready && pattern ? (*env)->GetByteArrayElements(env, pattern, NULL) : NULL;
     ready &= !pattern || pattern_copy;
-    cuplus_status outcome = ready ? library.cuplus_memset_pattern_2d((void *)dst, pitch, pattern_copy, patternBytes, columns, rows, stream) : CUPLUS_OK;
+    void *dst_start = hold(env, dstArray, &ready);
+    cuplus_status outcome = ready ? library.cuplus_memset_pattern_2d(past(dst_start, dst), pitch, pattern_copy, patternBytes, columns, rows, stream) : CUPLUS_OK;
+    let_go(env, dstArray, dst_start, 1);
     if (pattern_copy) (*env)->ReleaseByteArrayElements(env, pattern, pattern_copy, JNI_ABORT);
     report(env, outcome);
 }

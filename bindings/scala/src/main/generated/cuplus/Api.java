@@ -3,7 +3,8 @@ package cuplus;
 
 /**
  * The checked API of cuplus.h. A method returns what its function stores through its first parameter,
- * and throws a {@link CuplusException} in place of a status. Structs are arrays of bytes.
+ * and throws a {@link CuplusException} in place of a status. Structs are arrays of bytes. The memory and
+ * the handles that it is given stay open until it returns, and it throws if one is closed already.
  */
 final class Api {
     private Api() {}
@@ -182,33 +183,63 @@ final class Api {
 
     private static native int cuplusDriverVersion();
 
-    static void cuplus_fill(long dst, long count, byte[] distribution, long[] rng, long stream) {
+    static void cuplus_fill(Region<?> dst, long count, byte[] distribution, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusFill(dst, count, distribution, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusFill(dst.array(), dst.address(), count, distribution, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusFill(long dst, long count, byte[] distribution, long[] rng, long stream);
+    private static native void cuplusFill(Object dstArray, long dst, long count, byte[] distribution, long[] rng, long stream);
 
-    static void cuplus_fill_2d(long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng, long stream) {
+    static void cuplus_fill_2d(Region<?> dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusFill2d(dst, pitch, columns, rows, stride, distribution, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusFill2d(dst.array(), dst.address(), pitch, columns, rows, stride, distribution, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusFill2d(long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng, long stream);
+    private static native void cuplusFill2d(Object dstArray, long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng, long stream);
 
-    static void cuplus_fill_host(long dst, long count, byte[] distribution, long[] rng) {
+    static void cuplus_fill_host(Region<?> dst, long count, byte[] distribution, long[] rng) {
         Loader.ensureLinked();
-        cuplusFillHost(dst, count, distribution, rng);
+        dst.handle().retain();
+        try {
+            cuplusFillHost(dst.array(), dst.address(), count, distribution, rng);
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusFillHost(long dst, long count, byte[] distribution, long[] rng);
+    private static native void cuplusFillHost(Object dstArray, long dst, long count, byte[] distribution, long[] rng);
 
-    static void cuplus_fill_host_2d(long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng) {
+    static void cuplus_fill_host_2d(Region<?> dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng) {
         Loader.ensureLinked();
-        cuplusFillHost2d(dst, pitch, columns, rows, stride, distribution, rng);
+        dst.handle().retain();
+        try {
+            cuplusFillHost2d(dst.array(), dst.address(), pitch, columns, rows, stride, distribution, rng);
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusFillHost2d(long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng);
+    private static native void cuplusFillHost2d(Object dstArray, long dst, long pitch, long columns, long rows, long stride, byte[] distribution, long[] rng);
 
     static void cuplus_rng_child_of(long[] child, long[] parent, long key) {
         Loader.ensureLinked();
@@ -238,72 +269,167 @@ final class Api {
 
     private static native void cuplusSeed(long seed);
 
-    static void cuplus_rand_u32(long dst, long count, long[] rng, long stream) {
+    static void cuplus_rand_u32(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandU32(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandU32(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandU32(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandU32(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_rand_f32(long dst, long count, long[] rng, long stream) {
+    static void cuplus_rand_f32(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandF32(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandF32(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandF32(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandF32(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_rand_f64(long dst, long count, long[] rng, long stream) {
+    static void cuplus_rand_f64(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandF64(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandF64(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandF64(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandF64(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_rand_c32(long dst, long count, long[] rng, long stream) {
+    static void cuplus_rand_c32(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandC32(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandC32(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandC32(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandC32(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_rand_c64(long dst, long count, long[] rng, long stream) {
+    static void cuplus_rand_c64(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandC64(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandC64(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandC64(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandC64(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_randn_f32(long dst, long count, long[] rng, long stream) {
+    static void cuplus_randn_f32(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandnF32(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandnF32(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandnF32(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandnF32(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_randn_f64(long dst, long count, long[] rng, long stream) {
+    static void cuplus_randn_f64(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandnF64(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandnF64(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandnF64(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandnF64(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_randn_c32(long dst, long count, long[] rng, long stream) {
+    static void cuplus_randn_c32(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandnC32(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandnC32(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandnC32(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandnC32(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static void cuplus_randn_c64(long dst, long count, long[] rng, long stream) {
+    static void cuplus_randn_c64(Region<?> dst, long count, long[] rng, Stream stream) {
         Loader.ensureLinked();
-        cuplusRandnC64(dst, count, rng, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusRandnC64(dst.array(), dst.address(), count, rng, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusRandnC64(long dst, long count, long[] rng, long stream);
+    private static native void cuplusRandnC64(Object dstArray, long dst, long count, long[] rng, long stream);
 
-    static long cuplus_malloc(long bytes, long stream) {
+    static long cuplus_malloc(long bytes, Stream stream) {
         Loader.ensureLinked();
-        return cuplusMalloc(bytes, stream);
+        stream.handle().retain();
+        try {
+            return cuplusMalloc(bytes, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusMalloc(long bytes, long stream);
@@ -315,9 +441,14 @@ final class Api {
 
     private static native void cuplusFree(long ptr);
 
-    static void cuplus_memory_record_use(long ptr, long stream) {
+    static void cuplus_memory_record_use(long ptr, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemoryRecordUse(ptr, stream);
+        stream.handle().retain();
+        try {
+            cuplusMemoryRecordUse(ptr, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native void cuplusMemoryRecordUse(long ptr, long stream);
@@ -336,9 +467,14 @@ final class Api {
 
     private static native void cuplusMemoryTrim(int device);
 
-    static long cuplus_pinned_malloc(long bytes, long stream) {
+    static long cuplus_pinned_malloc(long bytes, Stream stream) {
         Loader.ensureLinked();
-        return cuplusPinnedMalloc(bytes, stream);
+        stream.handle().retain();
+        try {
+            return cuplusPinnedMalloc(bytes, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusPinnedMalloc(long bytes, long stream);
@@ -350,9 +486,14 @@ final class Api {
 
     private static native void cuplusPinnedFree(long ptr);
 
-    static void cuplus_pinned_register(long ptr, long bytes, long stream) {
+    static void cuplus_pinned_register(long ptr, long bytes, Stream stream) {
         Loader.ensureLinked();
-        cuplusPinnedRegister(ptr, bytes, stream);
+        stream.handle().retain();
+        try {
+            cuplusPinnedRegister(ptr, bytes, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native void cuplusPinnedRegister(long ptr, long bytes, long stream);
@@ -364,54 +505,144 @@ final class Api {
 
     private static native void cuplusPinnedUnregister(long ptr);
 
-    static void cuplus_memcpy(long dst, long src, long bytes, long stream) {
+    static void cuplus_memcpy(Region<?> dst, Region<?> src, long bytes, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemcpy(dst, src, bytes, stream);
+        dst.handle().retain();
+        try {
+            src.handle().retain();
+            try {
+                stream.handle().retain();
+                try {
+                    cuplusMemcpy(dst.array(), dst.address(), src.array(), src.address(), bytes, stream.handle().id());
+                } finally {
+                    stream.handle().release();
+                }
+            } finally {
+                src.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemcpy(long dst, long src, long bytes, long stream);
+    private static native void cuplusMemcpy(Object dstArray, long dst, Object srcArray, long src, long bytes, long stream);
 
-    static void cuplus_memcpy_async(long dst, long src, long bytes, long stream) {
+    static void cuplus_memcpy_async(Region<?> dst, Region<?> src, long bytes, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemcpyAsync(dst, src, bytes, stream);
+        dst.handle().retain();
+        try {
+            src.handle().retain();
+            try {
+                stream.handle().retain();
+                try {
+                    cuplusMemcpyAsync(dst.array(), dst.address(), src.array(), src.address(), bytes, stream.handle().id());
+                } finally {
+                    stream.handle().release();
+                }
+            } finally {
+                src.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemcpyAsync(long dst, long src, long bytes, long stream);
+    private static native void cuplusMemcpyAsync(Object dstArray, long dst, Object srcArray, long src, long bytes, long stream);
 
-    static void cuplus_memcpy_2d(long dst, long dstPitch, long src, long srcPitch, long rowBytes, long rows, long stream) {
+    static void cuplus_memcpy_2d(Region<?> dst, long dstPitch, Region<?> src, long srcPitch, long rowBytes, long rows, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemcpy2d(dst, dstPitch, src, srcPitch, rowBytes, rows, stream);
+        dst.handle().retain();
+        try {
+            src.handle().retain();
+            try {
+                stream.handle().retain();
+                try {
+                    cuplusMemcpy2d(dst.array(), dst.address(), dstPitch, src.array(), src.address(), srcPitch, rowBytes, rows, stream.handle().id());
+                } finally {
+                    stream.handle().release();
+                }
+            } finally {
+                src.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemcpy2d(long dst, long dstPitch, long src, long srcPitch, long rowBytes, long rows, long stream);
+    private static native void cuplusMemcpy2d(Object dstArray, long dst, long dstPitch, Object srcArray, long src, long srcPitch, long rowBytes, long rows, long stream);
 
-    static void cuplus_memcpy_2d_async(long dst, long dstPitch, long src, long srcPitch, long rowBytes, long rows, long stream) {
+    static void cuplus_memcpy_2d_async(Region<?> dst, long dstPitch, Region<?> src, long srcPitch, long rowBytes, long rows, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemcpy2dAsync(dst, dstPitch, src, srcPitch, rowBytes, rows, stream);
+        dst.handle().retain();
+        try {
+            src.handle().retain();
+            try {
+                stream.handle().retain();
+                try {
+                    cuplusMemcpy2dAsync(dst.array(), dst.address(), dstPitch, src.array(), src.address(), srcPitch, rowBytes, rows, stream.handle().id());
+                } finally {
+                    stream.handle().release();
+                }
+            } finally {
+                src.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemcpy2dAsync(long dst, long dstPitch, long src, long srcPitch, long rowBytes, long rows, long stream);
+    private static native void cuplusMemcpy2dAsync(Object dstArray, long dst, long dstPitch, Object srcArray, long src, long srcPitch, long rowBytes, long rows, long stream);
 
-    static void cuplus_memset(long dst, byte value, long bytes, long stream) {
+    static void cuplus_memset(Region<?> dst, byte value, long bytes, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemset(dst, value, bytes, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusMemset(dst.array(), dst.address(), value, bytes, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemset(long dst, byte value, long bytes, long stream);
+    private static native void cuplusMemset(Object dstArray, long dst, byte value, long bytes, long stream);
 
-    static void cuplus_memset_pattern(long dst, byte[] pattern, long patternBytes, long count, long stream) {
+    static void cuplus_memset_pattern(Region<?> dst, byte[] pattern, long patternBytes, long count, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemsetPattern(dst, pattern, patternBytes, count, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusMemsetPattern(dst.array(), dst.address(), pattern, patternBytes, count, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemsetPattern(long dst, byte[] pattern, long patternBytes, long count, long stream);
+    private static native void cuplusMemsetPattern(Object dstArray, long dst, byte[] pattern, long patternBytes, long count, long stream);
 
-    static void cuplus_memset_pattern_2d(long dst, long pitch, byte[] pattern, long patternBytes, long columns, long rows, long stream) {
+    static void cuplus_memset_pattern_2d(Region<?> dst, long pitch, byte[] pattern, long patternBytes, long columns, long rows, Stream stream) {
         Loader.ensureLinked();
-        cuplusMemsetPattern2d(dst, pitch, pattern, patternBytes, columns, rows, stream);
+        dst.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusMemsetPattern2d(dst.array(), dst.address(), pitch, pattern, patternBytes, columns, rows, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            dst.handle().release();
+        }
     }
 
-    private static native void cuplusMemsetPattern2d(long dst, long pitch, byte[] pattern, long patternBytes, long columns, long rows, long stream);
+    private static native void cuplusMemsetPattern2d(Object dstArray, long dst, long pitch, byte[] pattern, long patternBytes, long columns, long rows, long stream);
 
     static long cuplus_stream_create(int device) {
         Loader.ensureLinked();
@@ -434,37 +665,67 @@ final class Api {
 
     private static native void cuplusStreamDestroy(long stream);
 
-    static long cuplus_stream_native(long stream) {
+    static long cuplus_stream_native(Stream stream) {
         Loader.ensureLinked();
-        return cuplusStreamNative(stream);
+        stream.handle().retain();
+        try {
+            return cuplusStreamNative(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusStreamNative(long stream);
 
-    static int cuplus_stream_device(long stream) {
+    static int cuplus_stream_device(Stream stream) {
         Loader.ensureLinked();
-        return cuplusStreamDevice(stream);
+        stream.handle().retain();
+        try {
+            return cuplusStreamDevice(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native int cuplusStreamDevice(long stream);
 
-    static int cuplus_stream_query(long stream) {
+    static int cuplus_stream_query(Stream stream) {
         Loader.ensureLinked();
-        return cuplusStreamQuery(stream);
+        stream.handle().retain();
+        try {
+            return cuplusStreamQuery(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native int cuplusStreamQuery(long stream);
 
-    static void cuplus_stream_synchronize(long stream) {
+    static void cuplus_stream_synchronize(Stream stream) {
         Loader.ensureLinked();
-        cuplusStreamSynchronize(stream);
+        stream.handle().retain();
+        try {
+            cuplusStreamSynchronize(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native void cuplusStreamSynchronize(long stream);
 
-    static void cuplus_stream_wait_event(long stream, long event) {
+    static void cuplus_stream_wait_event(Stream stream, Event event) {
         Loader.ensureLinked();
-        cuplusStreamWaitEvent(stream, event);
+        stream.handle().retain();
+        try {
+            event.handle().retain();
+            try {
+                cuplusStreamWaitEvent(stream.handle().id(), event.handle().id());
+            } finally {
+                event.handle().release();
+            }
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native void cuplusStreamWaitEvent(long stream, long event);
@@ -483,30 +744,60 @@ final class Api {
 
     private static native void cuplusEventDestroy(long event);
 
-    static void cuplus_event_record(long event, long stream) {
+    static void cuplus_event_record(Event event, Stream stream) {
         Loader.ensureLinked();
-        cuplusEventRecord(event, stream);
+        event.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusEventRecord(event.handle().id(), stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            event.handle().release();
+        }
     }
 
     private static native void cuplusEventRecord(long event, long stream);
 
-    static int cuplus_event_query(long event) {
+    static int cuplus_event_query(Event event) {
         Loader.ensureLinked();
-        return cuplusEventQuery(event);
+        event.handle().retain();
+        try {
+            return cuplusEventQuery(event.handle().id());
+        } finally {
+            event.handle().release();
+        }
     }
 
     private static native int cuplusEventQuery(long event);
 
-    static void cuplus_event_synchronize(long event) {
+    static void cuplus_event_synchronize(Event event) {
         Loader.ensureLinked();
-        cuplusEventSynchronize(event);
+        event.handle().retain();
+        try {
+            cuplusEventSynchronize(event.handle().id());
+        } finally {
+            event.handle().release();
+        }
     }
 
     private static native void cuplusEventSynchronize(long event);
 
-    static double cuplus_event_elapsed_ms(long start, long end) {
+    static double cuplus_event_elapsed_ms(Event start, Event end) {
         Loader.ensureLinked();
-        return cuplusEventElapsedMs(start, end);
+        start.handle().retain();
+        try {
+            end.handle().retain();
+            try {
+                return cuplusEventElapsedMs(start.handle().id(), end.handle().id());
+            } finally {
+                end.handle().release();
+            }
+        } finally {
+            start.handle().release();
+        }
     }
 
     private static native double cuplusEventElapsedMs(long start, long end);
@@ -588,23 +879,38 @@ final class Api {
 
     private static native void cuplusDeviceRelease(int device);
 
-    static long cuplus_module_load(byte[] image, long bytes, long stream) {
+    static long cuplus_module_load(byte[] image, long bytes, Stream stream) {
         Loader.ensureLinked();
-        return cuplusModuleLoad(image, bytes, stream);
+        stream.handle().retain();
+        try {
+            return cuplusModuleLoad(image, bytes, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusModuleLoad(byte[] image, long bytes, long stream);
 
-    static long cuplus_module_load_file(String path, long stream) {
+    static long cuplus_module_load_file(String path, Stream stream) {
         Loader.ensureLinked();
-        return cuplusModuleLoadFile(Shim.cString(path), stream);
+        stream.handle().retain();
+        try {
+            return cuplusModuleLoadFile(Shim.cString(path), stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusModuleLoadFile(byte[] path, long stream);
 
-    static long cuplus_module_compile(String source, long options, long optionCount, long stream) {
+    static long cuplus_module_compile(String source, long options, long optionCount, Stream stream) {
         Loader.ensureLinked();
-        return cuplusModuleCompile(Shim.cString(source), options, optionCount, stream);
+        stream.handle().retain();
+        try {
+            return cuplusModuleCompile(Shim.cString(source), options, optionCount, stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusModuleCompile(byte[] source, long options, long optionCount, long stream);
@@ -616,16 +922,26 @@ final class Api {
 
     private static native void cuplusModuleRelease(long module);
 
-    static long cuplus_module_variable(long[] bytes, long module, String name) {
+    static long cuplus_module_variable(long[] bytes, KernelModule module, String name) {
         Loader.ensureLinked();
-        return cuplusModuleVariable(bytes, module, Shim.cString(name));
+        module.handle().retain();
+        try {
+            return cuplusModuleVariable(bytes, module.handle().id(), Shim.cString(name));
+        } finally {
+            module.handle().release();
+        }
     }
 
     private static native long cuplusModuleVariable(long[] bytes, long module, byte[] name);
 
-    static long cuplus_kernel_find(long module, String name) {
+    static long cuplus_kernel_find(KernelModule module, String name) {
         Loader.ensureLinked();
-        return cuplusKernelFind(module, Shim.cString(name));
+        module.handle().retain();
+        try {
+            return cuplusKernelFind(module.handle().id(), Shim.cString(name));
+        } finally {
+            module.handle().release();
+        }
     }
 
     private static native long cuplusKernelFind(long module, byte[] name);
@@ -637,37 +953,77 @@ final class Api {
 
     private static native void cuplusKernelRelease(long kernel);
 
-    static void cuplus_kernel_launch(long kernel, byte[] shape, byte[] args, long argCount, long stream) {
+    static void cuplus_kernel_launch(Kernel kernel, byte[] shape, byte[] args, long argCount, Stream stream) {
         Loader.ensureLinked();
-        cuplusKernelLaunch(kernel, shape, args, argCount, stream);
+        kernel.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusKernelLaunch(kernel.handle().id(), shape, args, argCount, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            kernel.handle().release();
+        }
     }
 
     private static native void cuplusKernelLaunch(long kernel, byte[] shape, byte[] args, long argCount, long stream);
 
-    static void cuplus_kernel_launch_n(long kernel, long n, long sharedBytes, byte[] args, long argCount, long stream) {
+    static void cuplus_kernel_launch_n(Kernel kernel, long n, long sharedBytes, byte[] args, long argCount, Stream stream) {
         Loader.ensureLinked();
-        cuplusKernelLaunchN(kernel, n, sharedBytes, args, argCount, stream);
+        kernel.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusKernelLaunchN(kernel.handle().id(), n, sharedBytes, args, argCount, stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            kernel.handle().release();
+        }
     }
 
     private static native void cuplusKernelLaunchN(long kernel, long n, long sharedBytes, byte[] args, long argCount, long stream);
 
-    static void cuplus_graph_begin(long stream) {
+    static void cuplus_graph_begin(Stream stream) {
         Loader.ensureLinked();
-        cuplusGraphBegin(stream);
+        stream.handle().retain();
+        try {
+            cuplusGraphBegin(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native void cuplusGraphBegin(long stream);
 
-    static long cuplus_graph_end(long stream) {
+    static long cuplus_graph_end(Stream stream) {
         Loader.ensureLinked();
-        return cuplusGraphEnd(stream);
+        stream.handle().retain();
+        try {
+            return cuplusGraphEnd(stream.handle().id());
+        } finally {
+            stream.handle().release();
+        }
     }
 
     private static native long cuplusGraphEnd(long stream);
 
-    static void cuplus_graph_launch(long graph, long stream) {
+    static void cuplus_graph_launch(Graph graph, Stream stream) {
         Loader.ensureLinked();
-        cuplusGraphLaunch(graph, stream);
+        graph.handle().retain();
+        try {
+            stream.handle().retain();
+            try {
+                cuplusGraphLaunch(graph.handle().id(), stream.handle().id());
+            } finally {
+                stream.handle().release();
+            }
+        } finally {
+            graph.handle().release();
+        }
     }
 
     private static native void cuplusGraphLaunch(long graph, long stream);

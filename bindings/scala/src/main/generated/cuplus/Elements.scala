@@ -6,72 +6,110 @@ import java.nio
 
 /** The instances in the companion of [[Element]]. */
 abstract class Elements private[cuplus] () {
-  implicit val bytes: Element[Byte] = new Element[Byte](java.lang.Byte.BYTES, Api.TYPE_U8, Api.ARG_I8, classOf[nio.ByteBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Byte], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Byte], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val bytes: Element[Byte] = new Element[Byte](java.lang.Byte.BYTES, Api.TYPE_U8, Api.ARG_I8) {
+    private[cuplus] def fromBits(bits: Long): Byte = bits.toByte
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Byte]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Byte]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Byte): Unit = to.put(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Byte]): Unit = from.asInstanceOf[nio.ByteBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Byte]): Unit = to.asInstanceOf[nio.ByteBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.ByteBuffer].order
   }
 
-  implicit val shorts: Element[Short] = new Element[Short](java.lang.Short.BYTES, 0, Api.ARG_I16, classOf[nio.ShortBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Short], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Short], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val shorts: Element[Short] = new Element[Short](java.lang.Short.BYTES, 0, Api.ARG_I16) {
+    private[cuplus] def fromBits(bits: Long): Short = bits.toShort
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Short]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Short]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Short): Unit = to.putShort(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Short]): Unit = from.asInstanceOf[nio.ShortBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Short]): Unit = to.asInstanceOf[nio.ShortBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.ShortBuffer].order
   }
 
-  implicit val ints: Element[Int] = new Element[Int](java.lang.Integer.BYTES, Api.TYPE_I32, Api.ARG_I32, classOf[nio.IntBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Int], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Int], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val ints: Element[Int] = new Element[Int](java.lang.Integer.BYTES, Api.TYPE_I32, Api.ARG_I32) {
+    private[cuplus] def fromBits(bits: Long): Int = bits.toInt
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Int]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Int]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Int): Unit = to.putInt(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Int]): Unit = from.asInstanceOf[nio.IntBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Int]): Unit = to.asInstanceOf[nio.IntBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.IntBuffer].order
   }
 
-  implicit val longs: Element[Long] = new Element[Long](java.lang.Long.BYTES, Api.TYPE_I64, Api.ARG_I64, classOf[nio.LongBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Long], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Long], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val longs: Element[Long] = new Element[Long](java.lang.Long.BYTES, Api.TYPE_I64, Api.ARG_I64) {
+    private[cuplus] def fromBits(bits: Long): Long = bits.toLong
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Long]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Long]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Long): Unit = to.putLong(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Long]): Unit = from.asInstanceOf[nio.LongBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Long]): Unit = to.asInstanceOf[nio.LongBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.LongBuffer].order
   }
 
-  implicit val floats: Element[Float] = new Element[Float](java.lang.Float.BYTES, Api.TYPE_F32, Api.ARG_F32, classOf[nio.FloatBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Float], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Float], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val floats: Element[Float] = new Element[Float](java.lang.Float.BYTES, Api.TYPE_F32, Api.ARG_F32) {
+    private[cuplus] def fromBits(bits: Long): Float = java.lang.Float.intBitsToFloat(bits.toInt)
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Float]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Float]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Float): Unit = to.putFloat(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Float]): Unit = from.asInstanceOf[nio.FloatBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Float]): Unit = to.asInstanceOf[nio.FloatBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.FloatBuffer].order
   }
 
-  implicit val doubles: Element[Double] = new Element[Double](java.lang.Double.BYTES, Api.TYPE_F64, Api.ARG_F64, classOf[nio.DoubleBuffer]) {
-    private[cuplus] def read(from: Pointer, to: Array[Double], start: Int, count: Int): Unit = from.read(0, to, start, count)
-    private[cuplus] def write(to: Pointer, from: Array[Double], start: Int, count: Int): Unit = to.write(0, from, start, count)
+  implicit val doubles: Element[Double] = new Element[Double](java.lang.Double.BYTES, Api.TYPE_F64, Api.ARG_F64) {
+    private[cuplus] def fromBits(bits: Long): Double = java.lang.Double.longBitsToDouble(bits)
+    private[cuplus] def read(from: Long, to: Region[_]): Unit =
+      new Pointer(from).read(0, to.array.asInstanceOf[Array[Double]], to.first.toInt, to.length.toInt)
+    private[cuplus] def write(from: Region[_], to: Long): Unit =
+      new Pointer(to).write(0, from.array.asInstanceOf[Array[Double]], from.first.toInt, from.length.toInt)
     private[cuplus] def append(to: nio.ByteBuffer, value: Double): Unit = to.putDouble(value): Unit
     private[cuplus] def get(from: nio.Buffer, values: Array[Double]): Unit = from.asInstanceOf[nio.DoubleBuffer].get(from.position(), values): Unit
     private[cuplus] def put(to: nio.Buffer, values: Array[Double]): Unit = to.asInstanceOf[nio.DoubleBuffer].put(to.position(), values): Unit
     private[cuplus] def order(buffer: nio.Buffer): nio.ByteOrder = buffer.asInstanceOf[nio.DoubleBuffer].order
   }
 
-  private[cuplus] final val all = List[Element[_]](bytes, shorts, ints, longs, floats, doubles)
+  private[cuplus] final def of[A](primitive: Class[A]): Element[A] = ((primitive: Class[_]) match {
+    case it if it == classOf[Byte] => bytes
+    case it if it == classOf[Short] => shorts
+    case it if it == classOf[Int] => ints
+    case it if it == classOf[Long] => longs
+    case it if it == classOf[Float] => floats
+    case it if it == classOf[Double] => doubles
+    case _ => throw new IllegalArgumentException(s"$primitive is not a primitive number type")
+  }).asInstanceOf[Element[A]]
 
-  /** Null for anything but an array of primitive numbers. */
-  private[cuplus] final def ofArrayOrNull(array: Any): Element[_] = array match {
+  /** Java sees `Array[A]` as Object, so this may be given anything. */
+  private[cuplus] final def ofArray[A](array: Any): Element[A] = (array match {
     case _: Array[Byte] => bytes
     case _: Array[Short] => shorts
     case _: Array[Int] => ints
     case _: Array[Long] => longs
     case _: Array[Float] => floats
     case _: Array[Double] => doubles
-    case _ => null
-  }
+    case _ =>
+      val what = if (array == null) "null" else array.getClass.getSimpleName
+      throw new IllegalArgumentException(s"$what is not an array of primitive numbers, such as float[]")
+  }).asInstanceOf[Element[A]]
+
+  private[cuplus] final def ofNio[A](buffer: nio.Buffer): Element[A] = (buffer match {
+    case _: nio.ByteBuffer => bytes
+    case _: nio.ShortBuffer => shorts
+    case _: nio.IntBuffer => ints
+    case _: nio.LongBuffer => longs
+    case _: nio.FloatBuffer => floats
+    case _: nio.DoubleBuffer => doubles
+    case _ => throw new IllegalArgumentException("a CharBuffer holds no numbers")
+  }).asInstanceOf[Element[A]]
 }
 
 /** The numbers in the companion of [[Param]]. */

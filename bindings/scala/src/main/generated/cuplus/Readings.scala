@@ -2,6 +2,7 @@
 package cuplus
 
 import java.nio.ByteBuffer
+import java.nio.charset.StandardCharsets.UTF_8
 
 /** A reading of a device's `cuplus_memory_counters`. */
 final class MemoryStats private[cuplus] (struct: ByteBuffer) {
@@ -43,13 +44,13 @@ final class MemoryStats private[cuplus] (struct: ByteBuffer) {
 final class DeviceProperties private[cuplus] (struct: ByteBuffer) {
 
   /** The model's name. */
-  val name: String = Struct.text(struct, 0)
+  val name: String = new String(struct.array.drop(0).takeWhile(_ != 0), UTF_8)
 
   /** All zero on the host back end. */
   val uuid: java.util.UUID = new java.util.UUID(struct.duplicate.getLong(256), struct.duplicate.getLong(264))
 
   /** Such as "0000:3b:00.0". Empty on the host back end. */
-  val pciAddress: String = Struct.text(struct, 272)
+  val pciAddress: String = new String(struct.array.drop(272).takeWhile(_ != 0), UTF_8)
 
   /** All the device's memory. */
   val totalBytes: Long = struct.getLong(304)

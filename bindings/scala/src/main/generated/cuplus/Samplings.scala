@@ -4,14 +4,14 @@ package cuplus
 /** The values in the companion of [[Sampling]]. */
 abstract class Samplings private[cuplus] () {
   /** Each index on its own, so that they may repeat. */
-  final val independent: Sampling = new Sampling(Api.CHOOSE_INDEPENDENT, None)
+  final val independent: Sampling = new Sampling("independent", Api.CHOOSE_INDEPENDENT, None)
 
   /** Without replacement, in the order drawn. */
-  final val distinct: Sampling = new Sampling(Api.CHOOSE_DISTINCT, None)
+  final val distinct: Sampling = new Sampling("distinct", Api.CHOOSE_DISTINCT, None)
 
   /** Systematic resampling: evenly spaced points with one random offset. The indices rise. */
-  final val systematic: Sampling = new Sampling(Api.CHOOSE_SYSTEMATIC, None)
+  final val systematic: Sampling = new Sampling("systematic", Api.CHOOSE_SYSTEMATIC, None)
 
   /** Stratified resampling: one random point in each equal part of the weight. The indices rise. */
-  final val stratified: Sampling = new Sampling(Api.CHOOSE_STRATIFIED, None)
+  final val stratified: Sampling = new Sampling("stratified", Api.CHOOSE_STRATIFIED, None)
 }

@@ -5,41 +5,47 @@ package cuplus
   * two element types, and unlike an implicit parameter it asks nothing of Java.
   */
 abstract class StandardFills private[cuplus] () {
-  private[cuplus] def queue(buffer: DeviceBuffer[_])(call: Fills.Call): Unit
+
+  /** Makes a call that fills `target` and advances the generator, which it is given as shim.c's `open_rng` reads it. */
+  private[cuplus] def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit
 
   /** Random 32-bit words. */
   final def bits[A >: Int](buffer: DeviceBuffer[A]): Unit = {
     require(buffer.region.element eq Element.ints, s"random bits need Int elements, not $buffer")
-    queue(buffer)(Api.cuplus_rand_u32(_, buffer.length, _, _))
+    withRngFor(buffer.region)(Api.cuplus_rand_u32(buffer.region, buffer.length, _, buffer.stream))
   }
 
   /** Uniform in the open interval (0, 1). */
   final def uniform[A >: Float with Double](buffer: DeviceBuffer[A]): Unit = {
-    if (buffer.region.element eq Element.floats) queue(buffer)(Api.cuplus_rand_f32(_, buffer.length, _, _))
-    else if (buffer.region.element eq Element.doubles) queue(buffer)(Api.cuplus_rand_f64(_, buffer.length, _, _))
+    val region = buffer.region
+    if (region.element eq Element.floats) withRngFor(region)(Api.cuplus_rand_f32(region, buffer.length, _, region.stream))
+    else if (region.element eq Element.doubles) withRngFor(region)(Api.cuplus_rand_f64(region, buffer.length, _, region.stream))
     else throw new IllegalArgumentException(s"this fill needs Float or Double elements, not $buffer")
   }
 
   /** Standard normal. */
   final def normal[A >: Float with Double](buffer: DeviceBuffer[A]): Unit = {
-    if (buffer.region.element eq Element.floats) queue(buffer)(Api.cuplus_randn_f32(_, buffer.length, _, _))
-    else if (buffer.region.element eq Element.doubles) queue(buffer)(Api.cuplus_randn_f64(_, buffer.length, _, _))
+    val region = buffer.region
+    if (region.element eq Element.floats) withRngFor(region)(Api.cuplus_randn_f32(region, buffer.length, _, region.stream))
+    else if (region.element eq Element.doubles) withRngFor(region)(Api.cuplus_randn_f64(region, buffer.length, _, region.stream))
     else throw new IllegalArgumentException(s"this fill needs Float or Double elements, not $buffer")
   }
 
   /** Pairs (real, imaginary), each part uniform in (0, 1). */
   final def complexUniform[A >: Float with Double](buffer: DeviceBuffer[A]): Unit = {
     require(buffer.length % 2 == 0, s"complex values need an even length, not ${buffer.length}")
-    if (buffer.region.element eq Element.floats) queue(buffer)(Api.cuplus_rand_c32(_, buffer.length / 2, _, _))
-    else if (buffer.region.element eq Element.doubles) queue(buffer)(Api.cuplus_rand_c64(_, buffer.length / 2, _, _))
+    val region = buffer.region
+    if (region.element eq Element.floats) withRngFor(region)(Api.cuplus_rand_c32(region, buffer.length / 2, _, region.stream))
+    else if (region.element eq Element.doubles) withRngFor(region)(Api.cuplus_rand_c64(region, buffer.length / 2, _, region.stream))
     else throw new IllegalArgumentException(s"this fill needs Float or Double elements, not $buffer")
   }
 
   /** Pairs (real, imaginary), each part normal with variance 1/2. */
   final def complexNormal[A >: Float with Double](buffer: DeviceBuffer[A]): Unit = {
     require(buffer.length % 2 == 0, s"complex values need an even length, not ${buffer.length}")
-    if (buffer.region.element eq Element.floats) queue(buffer)(Api.cuplus_randn_c32(_, buffer.length / 2, _, _))
-    else if (buffer.region.element eq Element.doubles) queue(buffer)(Api.cuplus_randn_c64(_, buffer.length / 2, _, _))
+    val region = buffer.region
+    if (region.element eq Element.floats) withRngFor(region)(Api.cuplus_randn_c32(region, buffer.length / 2, _, region.stream))
+    else if (region.element eq Element.doubles) withRngFor(region)(Api.cuplus_randn_c64(region, buffer.length / 2, _, region.stream))
     else throw new IllegalArgumentException(s"this fill needs Float or Double elements, not $buffer")
   }
 }

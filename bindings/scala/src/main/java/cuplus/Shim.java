@@ -3,8 +3,8 @@ package cuplus;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
- * The calls that work on JVM arrays where they lie. They throw as those of {@link Api} do, but need
- * {@code Loader.ensureLinked} first.
+ * The native calls that are not generated. They throw as those of {@link Api} do, but retain nothing, and
+ * need {@code Loader.ensureLinked} first.
  *
  * <p>An Object and an offset make one pointer: an array of a primitive type and a number of bytes into
  * it, or null and an address. Nothing checks the array's type or length.
@@ -15,19 +15,14 @@ final class Shim {
     /** Takes the addresses of {@code Api.FUNCTIONS}. */
     static native void link(long[] functions);
 
-    /** {@code cuplus_memcpy_2d}. */
-    static native void copy(
-            Object dst, long dstOffset, long dstPitch, Object src, long srcOffset, long srcPitch,
-            long rowBytes, long rows, long stream);
-
     /** {@code cuplus_fill_host}. With no array, it returns one value in its low bits. */
     static native long fill(
             Object array, long offset, long count, int kind, int type, double real0, double real1, double real2,
             double real3, long integer0, long integer1, long weights, long seed, long position, int substream);
 
     /**
-     * {@code cuplus_choose} with its options, or {@code cuplus_fill_array} with its distribution. Each of
-     * eight arrays has in {@code layouts} its offset, type (0 if it is absent), rank, shape and strides.
+     * {@code cuplus_choose} with its options, or {@code cuplus_fill_array} with its distribution. Each array
+     * has in {@code layouts} its place, offset, type, rank, shape and strides. A shard's whole and start come last.
      */
     static native void generate(
             boolean chooses, boolean onHost, Object[] storage, long[] layouts, byte[] struct, long[] rng, long stream);

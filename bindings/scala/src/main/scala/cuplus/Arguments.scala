@@ -1,6 +1,6 @@
 package cuplus
 
-import com.sun.jna.{Native, Pointer}
+import com.sun.jna.{Memory, Pointer}
 import cuplus.Struct.Arg
 import java.nio.ByteBuffer
 
@@ -8,7 +8,7 @@ import java.nio.ByteBuffer
 private[cuplus] final class Arguments(val count: Int) {
   private val args = Arg.allocate(count)
   private var added = 0
-  private var structs = List.empty[Long]
+  private var structs = List.empty[Memory]
 
   /** Those of the buffers, the last first. */
   var regions: List[Region[_]] = Nil
@@ -24,20 +24,19 @@ private[cuplus] final class Arguments(val count: Int) {
 
   /** The offset goes separately, so that the end of one allocation is not taken for the next. */
   def addBuffer(region: Region[_]): Unit = {
-    val base = region.allocation.retain()
+    region.handle.retain()
     regions ::= region
-    next(Api.ARG_POINTER, region.offset).putLong(base): Unit
+    next(Api.ARG_POINTER, region.offset).putLong(region.handle.id): Unit
   }
 
   def addStruct(bytes: Array[Byte]): Unit = {
-    val address = Jna.malloc(bytes.length.toLong)
-    structs ::= address
-    new Pointer(address).write(0, bytes, 0, bytes.length)
-    next(Api.ARG_STRUCT, bytes.length.toLong).putLong(address): Unit
+    structs ::= new Memory(bytes.length)
+    structs.head.write(0, bytes, 0, bytes.length)
+    next(Api.ARG_STRUCT, bytes.length).putLong(Pointer.nativeValue(structs.head)): Unit
   }
 
   def release(): Unit = {
-    regions.foreach(_.allocation.release())
-    structs.foreach(Native.free)
+    regions.foreach(_.handle.release())
+    structs.foreach(_.close())
   }
 }

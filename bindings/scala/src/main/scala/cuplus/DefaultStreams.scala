@@ -10,8 +10,8 @@ private[cuplus] object DefaultStreams {
   private lazy val severalDevices = Device.count > 1
   private val named = new ConcurrentHashMap[Int, Stream]
 
-  /** The device to note for what is being made on the stream with that handle. */
-  def deviceOf(stream: Long): Int = if (severalDevices) Api.cuplus_stream_device(stream) else Api.CURRENT_DEVICE
+  /** The device to note for what is being made on that stream. */
+  def deviceOf(stream: Stream): Int = if (severalDevices) Api.cuplus_stream_device(stream) else Api.CURRENT_DEVICE
 
   /** The stream that `stream` means for work on `device`. */
   def resolve(stream: Stream, device: Int): Stream =
@@ -26,7 +26,7 @@ private[cuplus] object DefaultStreams {
   private def name(device: Int): Stream = {
     def wrap(): Stream = {
       Api.cuplus_device_select(device)
-      new Stream(new Handle.Borrowed(Api.cuplus_stream_wrap(0)))
+      new Stream(new Handle(Api.cuplus_stream_wrap(0)))
     }
     try CompletableFuture.supplyAsync(() => wrap(), new Thread(_).start()).join()
     catch { case failure: CompletionException => throw failure.getCause }

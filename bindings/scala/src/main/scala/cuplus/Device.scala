@@ -4,25 +4,8 @@ import java.time.Duration
 import scala.util.Using
 
 /** A device, by the driver's ordinal. To work on it, allocate and load on one of its streams. */
-final case class Device(ordinal: Int) {
-
-  /** The device's own stream, which is the same one every time and needs no closing. */
-  def stream: Stream = new Stream(new Handle.Borrowed(Api.cuplus_device_stream(ordinal)))
-
-  def properties: DeviceProperties = new DeviceProperties(Struct.Info.filled(Api.cuplus_device_properties(_, ordinal)))
-
-  /** What the driver has free, which leaves out the library's cache. */
-  def freeBytes: Long = Api.cuplus_device_free_bytes(ordinal)
-
-  def memoryStats: MemoryStats = new MemoryStats(Struct.Counters.filled(Api.cuplus_memory_stats(_, ordinal)))
-
-  /** Gives the library's cached memory back to the driver. */
-  def trim(): Unit = Api.cuplus_memory_trim(ordinal)
-
-  /** Waits for the work of all its streams. */
-  def synchronize(): Unit = Api.cuplus_device_synchronize(ordinal)
-
-  def canAccess(peer: Device): Boolean = Api.cuplus_device_can_access_peer(ordinal, peer.ordinal) != 0
+@SerialVersionUID(545093860532994434L)
+final case class Device(ordinal: Int) extends DeviceCalls {
 
   /** As `cudaSetDevice`, for other CUDA libraries on this thread. A virtual thread is refused: the
     * choice would stay with its carrier.
@@ -34,14 +17,7 @@ final case class Device(ordinal: Int) {
   }
 }
 
-object Device {
-  def count: Int = Api.cuplus_device_count()
-
-  /** The default device, unless this thread has a CUDA context on another. */
-  def current: Device = Device(Api.cuplus_device_current())
-
-  /** Turns on peer access for every pair of the pool that allows it. */
-  def enablePeers(): Unit = Api.cuplus_device_enable_peers()
+object Device extends DeviceCompanionCalls {
 
   /** Runs `body` with a lease on a device of the pool, for which it waits as long as it takes. */
   @throws[InterruptedException]

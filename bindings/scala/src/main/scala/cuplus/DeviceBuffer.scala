@@ -8,7 +8,7 @@ final class DeviceBuffer[A] private[cuplus] (part: Region[A]) extends Buffer[A](
   def on(stream: Stream): DeviceBuffer[A] = new DeviceBuffer(region.copy(stream = stream))
 
   /** Queues setting every byte to `value`. */
-  def setBytes(value: Byte): Unit = region.use(Api.cuplus_memset(_, value, bytes, _))
+  def setBytes(value: Byte): Unit = Api.cuplus_memset(region, value, bytes, stream)
 
   /** Queues setting every element to `value`. */
   def setAll(value: A): Unit = repeat(region.element.bytesOf(value))
@@ -23,19 +23,18 @@ final class DeviceBuffer[A] private[cuplus] (part: Region[A]) extends Buffer[A](
   }
 
   private def repeat(pattern: Array[Byte]): Unit =
-    region.use(Api.cuplus_memset_pattern(_, pattern, pattern.length.toLong, bytes / pattern.length, _))
+    Api.cuplus_memset_pattern(region, pattern, pattern.length, bytes / pattern.length, stream)
 
   /** Declares that another library is about to use the memory on `stream`. */
-  def recordUse(stream: Stream): Unit =
-    region.allocation.use(base => stream.handle.use(Api.cuplus_memory_record_use(base, _)))
+  def recordUse(stream: Stream): Unit = region.handle.use(Api.cuplus_memory_record_use(_, stream))
 }
 
 object DeviceBuffer {
-  def apply[A](length: Long, stream: Stream = Stream.Default)(implicit
-      element: Element[A]
-  ): DeviceBuffer[A] = new DeviceBuffer(
-    Region.allocate(element, length, stream, DefaultStreams.deviceOf)(Api.cuplus_malloc, Api.cuplus_free)
-  )
+  def apply[A](length: Long, stream: Stream = Stream.Default)(implicit element: Element[A]): DeviceBuffer[A] = {
+    val (bytes, device) = (element.sizeOf(length), DefaultStreams.deviceOf(stream))
+    val memory = Handle.create("buffer", Api.cuplus_free, device, bytes)(Api.cuplus_malloc(bytes, stream))
+    new DeviceBuffer(Region(memory, element, length, stream, isOnDevice = true))
+  }
 
   /** A buffer with a copy of `array`. */
   def from[A: Element](array: Array[A], stream: Stream = Stream.Default): DeviceBuffer[A] = {
@@ -63,13 +62,7 @@ object DeviceBuffer {
   /** Takes the memory over. Once the buffer is closed or collected, and the device has done its
     * work, `release` runs. If the memory is refused, it stays the caller's.
     */
-  def wrap[A](
-      element: Class[A],
-      address: Long,
-      length: Long,
-      stream: Stream,
-      release: Runnable
-  ): DeviceBuffer[A] = {
+  def wrap[A](element: Class[A], address: Long, length: Long, stream: Stream, release: Runnable): DeviceBuffer[A] = {
     Objects.requireNonNull(release, "release")
     val device = stream.device
     foreign(Element.of(element), address, length, stream) { _ =>
@@ -81,14 +74,12 @@ object DeviceBuffer {
   private def foreign[A](element: Element[A], address: Long, length: Long, stream: Stream)(
       free: Long => Unit
   ): DeviceBuffer[A] = {
-    val bytes = Region.bytesOf(element, length)
+    val bytes = element.sizeOf(length)
     require(address != 0 || length == 0, "the address is NULL")
     require(address % element.size == 0, f"the address $address%#x is not aligned for $element")
-    stream.handle.use { queue =>
-      // A copy would take any other address for host memory. The library checks the length in each call.
-      if (bytes > 0) Api.cuplus_memory_record_use(address, queue)
-      val memory = new Handle.Owned("buffer", address, free, DefaultStreams.deviceOf(queue))
-      new DeviceBuffer(Region(memory, element, 0, length, stream))
-    }
+    // A copy would take any other address for host memory. The library checks the length in each call.
+    if (bytes > 0) Api.cuplus_memory_record_use(address, stream)
+    val memory = new Handle.Owned("buffer", address, free, DefaultStreams.deviceOf(stream))
+    new DeviceBuffer(Region(memory, element, length, stream, isOnDevice = true))
   }
 }

@@ -13,11 +13,8 @@ final class DeviceGenerator private (state: DeviceBuffer[Byte]) extends Fills wi
 
   def close(): Unit = state.close()
 
-  private[cuplus] def withRng(call: Array[Long] => Unit): Unit = throw new IllegalArgumentException(
-    "a DeviceGenerator fills only device memory: use its toGenerator for the host"
-  )
-
-  private[cuplus] override def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit = synchronized {
+  private[cuplus] def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit = synchronized {
+    require(target.isOnDevice, "a DeviceGenerator fills only device memory: use its toGenerator for the host")
     target.resolvedStream.amid(Seq(state.region))(state.withAddress(address => call(Array(0, 0, 0, address))))
   }
 }

@@ -3,33 +3,31 @@ package cuplus
 /** What to draw. The values take the type of whatever is filled, and the library checks that type and
   * the parameters then. It is immutable, but refers to parameters that are arrays without copying them.
   *
-  * Its fields are those that releases have serialised. `operands` is null if all parameters are numbers,
-  * and otherwise has the others at their places among the six.
+  * Its fields are those that releases have serialised. Kryo would misread those objects if there were one more.
   */
 @SerialVersionUID(1L)
 sealed class Distribution private[cuplus] (
     private[cuplus] val kind: Int,
-    private val real0: Double,
-    private val real1: Double,
-    private val real2: Double,
-    private val real3: Double,
+    private[cuplus] val real0: Double,
+    private[cuplus] val real1: Double,
+    private[cuplus] val real2: Double,
+    private[cuplus] val real3: Double,
     private[cuplus] val integer0: Long,
     private[cuplus] val integer1: Long,
-    private[cuplus] val halfType: Int = 0,
-    private[cuplus] val operands: Array[Any] = null
+    private[cuplus] val halfType: Int = 0
 ) extends Serializable {
 
   /** Fills `Short` elements with the bits of IEEE half precision. */
-  final def asFloat16: Distribution = Distribution.of(kind, Api.TYPE_F16, fields: _*)
+  final def asFloat16: Distribution = Distribution.of(kind, Api.TYPE_F16, fields.toSeq: _*)
 
   /** Fills `Short` elements with the bits of bfloat16. */
-  final def asBFloat16: Distribution = Distribution.of(kind, Api.TYPE_BF16, fields: _*)
+  final def asBFloat16: Distribution = Distribution.of(kind, Api.TYPE_BF16, fields.toSeq: _*)
 
   override def equals(other: Any): Boolean = other match {
     case it: Distribution =>
       (it eq this) || it.kind == kind && it.integer1 == integer1 && it.integer0 == integer0 &&
       it.real0 == real0 && it.real1 == real1 && it.real2 == real2 && it.real3 == real3 &&
-      it.halfType == halfType && java.util.Objects.deepEquals(it.operands, operands)
+      it.halfType == halfType && (!it.isVarying && !isVarying || java.util.Objects.deepEquals(it.fields, fields))
     case _ => false
   }
 
@@ -41,17 +39,24 @@ sealed class Distribution private[cuplus] (
 
   override def toString: String = {
     val half = Map(Api.TYPE_F16 -> ".asFloat16", Api.TYPE_BF16 -> ".asBFloat16").getOrElse(halfType, "")
-    s"${Kind(kind).name}(${Kind(kind).places.map(fields).mkString(", ")})$half"
+    val parameters = Kind(kind).places.map(fields).map {
+      case it: Array[_] => s"${it.getClass.getComponentType.getSimpleName}[${it.length}]"
+      case it           => it
+    }
+    s"${Kind(kind).name}(${parameters.mkString(", ")})$half"
   }
 
-  /** `real` and then `integer`, with the operands in their places. */
-  private[cuplus] final def fields: Vector[Any] = {
-    val numbers = Vector[Any](real0, real1, real2, real3, integer0, integer1)
-    if (operands == null) numbers else numbers.lazyZip(operands).map((number, it) => if (it == null) number else it)
-  }
+  /** `real` and then `integer`. */
+  private[cuplus] def fields: Array[Any] = Array(real0, real1, real2, real3, integer0, integer1)
+
+  /** The parameters that are not numbers, each after its place among the fields. */
+  private[cuplus] final def operands: Seq[(Int, Any)] =
+    if (isVarying) fields.indices.zip(fields).filterNot(_._2.isInstanceOf[Number]) else Nil
+
+  private[cuplus] final def isVarying: Boolean = isInstanceOf[Varying]
 
   /** Whether only `cuplus_fill_array` can draw it. */
-  private[cuplus] final def needsArrays: Boolean = operands != null || Kind(kind).isVector
+  private[cuplus] final def needsArrays: Boolean = isVarying || Kind(kind).isVector
 
   private[cuplus] final def isShuffle: Boolean = kind == Api.DIST_PERMUTATION
   private[cuplus] final def isPoints: Boolean = kind == Api.DIST_SOBOL || kind == Api.DIST_SOBOL_NORMAL
@@ -71,15 +76,15 @@ sealed class Distribution private[cuplus] (
   /** The handle of its weights, which the caller must release. */
   private[cuplus] def retainWeights(): Handle = Handle.Null
 
-  /** Gives `body` the `cuplus_distribution` for values of `element`. */
-  private[cuplus] final def withStruct(element: Element[_])(body: Array[Byte] => Unit): Unit = {
-    val valueType = element.libraryType(halfType)
+  /** Gives `body` the `cuplus_distribution` for values of `element`, whose target may name a 16-bit type too. */
+  private[cuplus] final def withStruct(element: Element[_], targetHalfType: Int = 0)(body: Array[Byte] => Unit): Unit = {
+    val valueType = element.libraryType(if (halfType != 0) halfType else targetHalfType)
     val table = retainWeights()
     try body(Struct.Distribution(kind, valueType, real0, real1, real2, real3, integer0, integer1, table.id))
     finally table.release()
   }
 
-  /** `Shim.fill`, from that position of the generator's substream. The caller holds the generator's lock. */
+  /** `Shim.fill`, from that position of the generator's substream. */
   private[cuplus] final def fill(array: Any, offset: Long, count: Int, element: Element[_], of: Generator, at: Long) = {
     Loader.ensureLinked()
     val valueType = element.libraryType(halfType)
@@ -102,17 +107,24 @@ object Distribution extends Constructors {
   /** Each of the six fields is a number, or an operand that a fill will look at. */
   private[cuplus] def of(kind: Int, halfType: Int, fields: Any*): Distribution = {
     require(!fields.contains(null), s"a parameter of ${Kind(kind).name} is null")
-    val numbers = fields.map { case it: Number => it; case _ => Long.box(0) }
-    val operands = fields.map { case _: Number => null; case it => it }
-    def real(place: Int) = numbers(place).doubleValue
-    new Distribution(kind, real(0), real(1), real(2), real(3), whole(numbers(4)), whole(numbers(5)), halfType,
-      if (operands.exists(_ != null)) operands.toArray else null)
+    def real(place: Int) = fields(place) match { case it: Number => it.doubleValue; case _ => 0.0 }
+    def integer(place: Int) = fields(place) match { case it: Number => whole(it); case _ => 0L }
+    val numbers = new Distribution(kind, real(0), real(1), real(2), real(3), integer(4), integer(5), halfType)
+    if (fields.forall(_.isInstanceOf[Number])) numbers else new Varying(numbers, fields)
   }
 
   private[cuplus] def whole(number: Any): Long = number match {
     case _: Long | _: Int | _: Short | _: Byte => number.asInstanceOf[Number].longValue
     case _ => throw new IllegalArgumentException(s"$number is not of an integer type")
   }
+}
+
+/** One with operands among its fields. `it` has its other parameters, and 0 for those. */
+@SerialVersionUID(1L)
+private final class Varying(it: Distribution, passed: Seq[Any])
+    extends Distribution(it.kind, it.real0, it.real1, it.real2, it.real3, it.integer0, it.integer1, it.halfType) {
+  private[cuplus] override val fields: Array[Any] =
+    it.fields.lazyZip(passed).map((number, own) => if (own.isInstanceOf[Number]) number else own)
 }
 
 /** Its first fill in a process prepares a table, which lasts until it is closed or collected. */

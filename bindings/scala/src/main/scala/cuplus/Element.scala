@@ -1,6 +1,5 @@
 package cuplus
 
-import com.sun.jna.Pointer
 import java.nio
 import scala.annotation.implicitNotFound
 import scala.reflect.ClassTag
@@ -10,13 +9,20 @@ import scala.reflect.ClassTag
 abstract class Element[A] private[cuplus] (
     private[cuplus] val size: Int,
     fillType: Int,
-    private[cuplus] val argumentKind: Int,
-    private[cuplus] val nioType: Class[_ <: nio.Buffer]
-)(implicit private[cuplus] val tag: ClassTag[A]) {
+    private[cuplus] val argumentKind: Int
+)(implicit private[cuplus] val tag: ClassTag[A]) extends Serializable {
   override def toString: String = tag.toString
 
-  private[cuplus] def read(from: Pointer, to: Array[A], start: Int, count: Int): Unit
-  private[cuplus] def write(to: Pointer, from: Array[A], start: Int, count: Int): Unit
+  /** Each type has one instance. */
+  protected def readResolve(): AnyRef = Element.of(tag.runtimeClass)
+
+  /** The value that lies in the low bits. */
+  private[cuplus] def fromBits(bits: Long): A
+
+  // These two copy between native memory and a region of a JVM array.
+  private[cuplus] def read(from: Long, to: Region[_]): Unit
+  private[cuplus] def write(from: Region[_], to: Long): Unit
+
   private[cuplus] def append(to: nio.ByteBuffer, value: A): Unit
   private[cuplus] def get(from: nio.Buffer, values: Array[A]): Unit
   private[cuplus] def put(to: nio.Buffer, values: Array[A]): Unit
@@ -29,25 +35,16 @@ abstract class Element[A] private[cuplus] (
     bytes.array
   }
 
+  /** The bytes of a buffer of that length. */
+  private[cuplus] final def sizeOf(length: Long): Long = {
+    require(length >= 0 && length <= Long.MaxValue / size, s"a buffer cannot have $length elements of $this")
+    length * size
+  }
+
   /** Its `CUPLUS_TYPE_`. `halfType` is that of a `Short`, and otherwise 0. */
   private[cuplus] final def libraryType(halfType: Int): Int =
     if ((halfType == 0) != (fillType == 0)) fillType + halfType
     else throw new IllegalArgumentException("Short elements go with asFloat16 or asBFloat16, and no others do")
 }
 
-object Element extends Elements {
-  private[cuplus] def of[A](primitive: Class[A]): Element[A] =
-    found(all.find(_.tag.runtimeClass == primitive), s"$primitive is not a primitive number type")
-
-  /** Java sees `Array[A]` as Object, so this may be given anything. */
-  private[cuplus] def ofArray[A](array: Any): Element[A] = found(
-    Option(ofArrayOrNull(array)),
-    s"${array.getClass.getSimpleName} is not an array of primitive numbers, such as float[]"
-  )
-
-  private[cuplus] def ofNio[A](buffer: nio.Buffer): Element[A] =
-    found(all.find(_.nioType.isInstance(buffer)), "a CharBuffer holds no numbers")
-
-  private def found[A](element: Option[Element[_]], refusal: => String): Element[A] =
-    element.getOrElse(throw new IllegalArgumentException(refusal)).asInstanceOf[Element[A]]
-}
+object Element extends Elements

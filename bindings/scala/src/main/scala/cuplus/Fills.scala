@@ -1,8 +1,7 @@
 package cuplus
 
-import java.lang.ref.Reference
 import java.nio
-import scala.annotation.unused
+import scala.collection.mutable.ArrayBuilder
 
 /** The random fills. Each value takes one position of the sequence, wherever it is put.
   *
@@ -12,10 +11,12 @@ import scala.annotation.unused
 abstract class Fills private[cuplus] () extends StandardFills {
 
   /** A pinned buffer is filled once its stream has done its earlier work. */
-  final def fill[A](buffer: Buffer[A], distribution: Distribution): Unit = buffer match {
-    case device: DeviceBuffer[A] if !distribution.needsArrays =>
-      distribution.withStruct(buffer.region.element)(it => queue(device)(Api.cuplus_fill(_, buffer.length, it, _, _)))
-    case _ => fill(Strided.from(buffer), distribution)
+  final def fill[A](buffer: Buffer[A], distribution: Distribution): Unit = {
+    import buffer.{length, region, stream}
+    if (distribution.needsArrays || !region.isOnDevice) fill(Strided.from(buffer), distribution)
+    else distribution.withStruct(region.element) { struct =>
+      withRngFor(region)(Api.cuplus_fill(region, length, struct, _, stream))
+    }
   }
 
   final def fill[A](array: Array[A], distribution: Distribution): Unit =
@@ -27,18 +28,10 @@ abstract class Fills private[cuplus] () extends StandardFills {
 
   /** Fills what remains of any NIO buffer of numbers, in its own byte order. Its position stays. */
   final def fill(buffer: nio.Buffer, distribution: Distribution): Unit = {
-    if (buffer.isReadOnly) throw new nio.ReadOnlyBufferException
-    val element = Element.ofNio[Any](buffer)
-    val isNative = buffer.isDirect && Direct.isInOrder(buffer, element)
-    Option.when(isNative)(Direct.of(buffer, element, written = true)).filter(_.address % element.size == 0) match {
-      case Some(host) =>
-        try fill(Strided.from(host), distribution)
-        finally Reference.reachabilityFence(buffer)
-      case None if buffer.hasArray =>
-        val start = buffer.arrayOffset.toLong + buffer.position()
-        fill(Strided.from(buffer.array).slice(0, start, start + buffer.remaining), distribution)
-      case None => fillCopy(buffer, element, distribution)
-    }
+    val element = Element.ofNio[Any](Region.writable(buffer))
+    def isNative = element.order(buffer) == nio.ByteOrder.nativeOrder && Region.of(buffer).address % element.size == 0
+    if (buffer.hasArray || buffer.isDirect && (element.size == 1 || isNative)) fill(Strided.from(buffer), distribution)
+    else fillCopy(buffer, element, distribution)
   }
 
   /** Fills row after row. */
@@ -54,16 +47,17 @@ abstract class Fills private[cuplus] () extends StandardFills {
 
   /** Fills in row-major order. The distribution's arrays broadcast against the target, as in NumPy. */
   final def fill(target: Strided, distribution: Distribution): Unit = {
-    import distribution.{halfType, integer0 => dimensions, operands}
-    val whole = if (target.shard.isEmpty) target.shape else target.shard.take(target.shape.length)
+    import distribution.{halfType, integer0 => dimensions}
+    def whole = if (target.shard.isEmpty) target.shape else target.shard.take(target.rank)
     require(
       !distribution.isPoints || whole.dropRight(1).forall(_ == 1) || whole.last == dimensions,
       s"a row of $distribution is one point, so it cannot have ${whole.last} columns: " +
         s"give it $dimensions, or ask for ${whole.last} dimensions"
     )
-    val parameters = Option(operands).toSeq.flatten.map(Option(_).map(Strided.from))
-    val typed = if (target.halfType == 0) target.copy(halfType = halfType) else target
-    distribution.withStruct(target.element)(generate(chooses = false, typed, parameters, _))
+    val parameters = distribution.operands.map { case (place, it) => (1 + place, Strided.from(it)) }
+    val typed = if (target.halfType == 0 && halfType != 0) target.copy(halfType = halfType) else target
+    val element = Region.of(target.storage).element
+    distribution.withStruct(element, target.halfType)(generate(chooses = false, typed, parameters, _))
   }
 
   /** Fills `indices` with indices from 0, each drawn in proportion to `weights`. */
@@ -77,39 +71,33 @@ abstract class Fills private[cuplus] () extends StandardFills {
     require(target.shard.isEmpty, "choose takes no shard: move the generator to the shard's first row instead")
     weights match {
       case count: Number => generate(chooses = true, target, Nil, sampling.struct(Distribution.whole(count)))
-      case _             => generate(chooses = true, target, Seq(Some(Strided.from(weights))), sampling.struct(0))
+      case _             => generate(chooses = true, target, Seq(1 -> Strided.from(weights)), sampling.struct(0))
     }
   }
 
-  /** Makes a call that advances the generator, which it is given as shim.c's `open_rng` reads it. */
-  private[cuplus] def withRng(call: Array[Long] => Unit): Unit
-
-  /** The same, for a fill of device memory. */
-  private[cuplus] def withRngFor(@unused target: Region[_])(call: Array[Long] => Unit): Unit = withRng(call)
-
-  private[cuplus] final def queue(buffer: DeviceBuffer[_])(call: Fills.Call): Unit =
-    buffer.region.use((address, stream) => withRngFor(buffer.region)(call(address, _, stream)))
-
-  /** Keeps the buffers open, and the call's place on the streams of all. */
-  private def generate(chooses: Boolean, target: Strided, operands: Seq[Option[Strided]], struct: Array[Byte]): Unit = {
+  /** Keeps the buffers open, and the call's place on the streams of all. Each operand comes after its place. */
+  private def generate(chooses: Boolean, target: Strided, operands: Seq[(Int, Strided)], struct: Array[Byte]): Unit = {
+    Region.writable(target.storage): Unit
+    val arrays = (0 -> target) +: operands
+    val regions = arrays.map(_._2.start)
+    val (isOnDevice, stream) = (regions.head.isOnDevice, regions.head.stream)
     require(
-      operands.flatten.forall(_.isOnDevice == target.isOnDevice),
+      regions.forall(_.isOnDevice == isOnDevice),
       "parameters and weights must lie where the target does: all in device memory, or all on the host"
     )
-    val (arrays, regions) = ((Some(target) +: operands).padTo(7, None), (target +: operands.flatten).flatMap(_.region))
-    val shard = Seq(0L, 0, target.shard.length / 2L) ++ target.shard
-    val layouts = arrays.flatMap(_.fold(Seq(0L, 0, 0))(_.words)) ++ shard
-    val storage = (arrays.map(_.map(_.array).orNull) :+ null).toArray
-    def call(stream: Long)(rng: Array[Long]): Unit =
-      Shim.generate(chooses, !target.isOnDevice, storage, layouts.toArray, struct, rng, stream)
+    val layouts = new ArrayBuilder.ofLong
+    for (((place, it), region) <- arrays.zip(regions)) {
+      layouts ++= Array[Long](place, region.address, region.element.libraryType(it.halfType), it.rank)
+      layouts ++= it.shape ++= it.strides
+    }
+    val (storage, words) = (regions.map(_.array).toArray, (layouts ++= target.shard).result())
+    def callAfter(waits: Seq[Region[_]]): Unit =
+      if (waits.nonEmpty) Copy.despiteMarks(waits.head.stream.synchronize())(callAfter(waits.tail))
+      else withRngFor(regions.head)(Shim.generate(chooses, !isOnDevice, storage, words, struct, _, stream.handle.id))
     Loader.ensureLinked()
-    Region.retaining(regions) {
-      if (target.isOnDevice)
-        regions.head.resolvedStream.amid(regions)(regions.head.use((_, raw) => withRngFor(regions.head)(call(raw))))
-      else {
-        regions.foreach(_.stream.synchronize())
-        withRng(call(0))
-      }
+    Handle.retaining(stream.handle +: regions.map(_.handle)) {
+      if (isOnDevice) regions.head.resolvedStream.amid(regions)(callAfter(Nil))
+      else callAfter(regions.filter(_.isBuffer))
     }
   }
 
@@ -122,17 +110,11 @@ abstract class Fills private[cuplus] () extends StandardFills {
   }
 }
 
-private[cuplus] object Fills {
-
-  /** A `Function3` would box its arguments. */
-  trait Call { def apply(dst: Long, rng: Array[Long], stream: Long): Unit }
-}
-
 /** The process-wide generator, which C code shares. Its seed is `CUPLUS_SEED`, else 0. */
 object GlobalGenerator extends Fills {
 
   /** Restarts it at position 0 of `seed`. */
   def reseed(seed: Long): Unit = Api.cuplus_seed(seed)
 
-  private[cuplus] def withRng(call: Array[Long] => Unit): Unit = call(null)
+  private[cuplus] def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit = call(null)
 }

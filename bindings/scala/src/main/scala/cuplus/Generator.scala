@@ -1,6 +1,6 @@
 package cuplus
 
-import java.lang.Long.{compareUnsigned, toUnsignedString}
+import java.lang.Long.{compareUnsigned, remainderUnsigned, toUnsignedString}
 import java.nio.charset.StandardCharsets.UTF_8
 import java.security.{MessageDigest, SecureRandom}
 import java.util.Objects
@@ -61,11 +61,9 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
   def shuffle[A](array: Array[A]): Unit = {
     val order = new Array[Int](java.lang.reflect.Array.getLength(array))
     if (order.nonEmpty) synchronized {
-      val past = java.lang.Long.remainderUnsigned(index, order.length.toLong)
-      val from = new Generator(seed, sequence, if (past == 0) index else index - past + order.length)
-      if (compareUnsigned(from.position, index) < 0) from.seek(0)
-      from.fill(order, Distribution.permutation(order.length.toLong))
-      index = from.position
+      val start = index + Math.floorMod(-remainderUnsigned(index, order.length), order.length)
+      Distribution.permutation(order.length).fill(order, 0, order.length, Element.ints, this, start)
+      index = start + order.length
     }
     val before = array.clone
     for (place <- order.indices) array(place) = before(order(place))
@@ -78,7 +76,7 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
       val end = index + (until - Objects.checkFromToIndex(from, until, array.length))
       // The collector can run between pieces. What the library may refuse for where it ends goes whole.
       val isWhole = distribution.hasUnits || compareUnsigned(end, index) < 0
-      val most = if (isWhole) Int.MaxValue else ArrayCopy.HeldBytes / element.size
+      val most = if (isWhole) Int.MaxValue else Copy.HeldBytes / element.size
       var start = from
       do {
         val count = most.min(until - start)
@@ -100,27 +98,25 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
   def jumpPowerOfTwo(logDistance: Int): Unit = jump(Math.scalb(1.0, logDistance.max(-1)))
 
   /** Skips a whole number of values. The substreams count as one ring of 2^96 positions. */
-  def jump(distance: Double): Unit = {
+  def jump(distance: Double): Unit = copyAndJump(distance): Unit
+
+  override def copyAndJump(): Generator = copyAndJump(jumpDistance)
+  override def copyAndLeap(): Generator = copyAndJump(leapDistance)
+
+  override def copyAndJump(distance: Double): Generator = {
     require(
       distance >= 0 && distance <= Math.scalb(1.0, 96) && distance.isWhole,
       s"a jump is a whole number from 0 to 2^96, unlike $distance"
     )
     val values = BigInt(new java.math.BigDecimal(distance).toBigInteger)
     synchronized {
+      val before = copy()
       val landed = (BigInt(sequence) << 64) + BigInt(toUnsignedString(index)) + values
       index = landed.toLong
       sequence = (landed >> 64).toInt
       lookaheads = null
+      before
     }
-  }
-
-  override def copyAndJump(): Generator = copyAndJump(jumpDistance)
-  override def copyAndLeap(): Generator = copyAndJump(leapDistance)
-
-  override def copyAndJump(distance: Double): Generator = synchronized {
-    val before = copy()
-    jump(distance)
-    before
   }
 
   /** A generator whose seed is the next `Long`, and whose substream is the `Int` after that. */
@@ -156,20 +152,22 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
   /** Of the seed alone, so that it does not change while the generator draws. */
   override def hashCode: Int = java.lang.Long.hashCode(seed)
 
-  override def toString: String =
-    synchronized(s"Generator(seed = $seed, position = $index, substream = $sequence)")
+  override def toString: String = synchronized(s"Generator(seed = $seed, position = $index, substream = $sequence)")
 
   protected def writeReplace(): AnyRef = synchronized(new Generator.Saved(seed, index, sequence))
 
   /** A fill that marks elements advances the generator, and then throws. */
-  private[cuplus] def withRng(call: Array[Long] => Unit): Unit = synchronized {
+  private[cuplus] def withRngFor(target: Region[_])(call: Array[Long] => Unit): Unit = synchronized {
     val rng = words
     try call(rng)
     finally index = rng(1)
   }
 
   private[cuplus] def nextBits(distribution: Distribution, element: Element[_]): Long = synchronized {
-    if (distribution.hasUnits || distribution.operands != null) ScalarDraws.refuse(distribution)
+    // Single draws of a shuffle or a point could skip a part of it, or run on into the next.
+    if (distribution.hasUnits || distribution.isVarying) throw new IllegalArgumentException(
+      s"$distribution has no single draws: fill an array${if (distribution.isShuffle) ", or use shuffle" else ""}"
+    )
     val bits = bitsAt(index, distribution, element)
     index += 1
     bits

@@ -2,24 +2,24 @@ package cuplus
 
 import java.lang.ref.Reference
 
-/** A pointer or handle of the library, which stays valid between `retain` and `release`. `id` is the
-  * same number, for comparing only. `device` says whose stream `Stream.Default` is for its work.
+/** A pointer or handle of the library, whose `id` is valid between `retain` and `release`. `device` says
+  * whose stream `Stream.Default` is for its work. Unless it is `Owned`, it belongs to the library or to `lender`.
   */
-private[cuplus] sealed abstract class Handle(val id: Long, val device: Int) {
-  def isClosed: Boolean
-  def retain(): Long
-  def release(): Unit
-  def close(): Unit
+private[cuplus] sealed class Handle(val id: Long, val device: Int = Api.CURRENT_DEVICE, lender: AnyRef = null) {
+  def isClosed: Boolean = false
+  def retain(): Unit = ()
+  def release(): Unit = Reference.reachabilityFence(lender)
+  def close(): Unit = ()
 
   final def use[A](body: Long => A): A = {
-    val raw = retain()
-    try body(raw)
+    retain()
+    try body(id)
     finally release()
   }
 }
 
 private[cuplus] object Handle {
-  val Null: Handle = new Borrowed(0)
+  val Null = new Handle(0)
 
   /** Owns what `make` gives. `free` must not refer to the object that will hold the handle. */
   def create(kind: String, free: Long => Unit, device: Int = Api.CURRENT_DEVICE, bytes: Long = 0)(
@@ -29,37 +29,23 @@ private[cuplus] object Handle {
     new Owned(kind, Ownership.collectingIfFull(make), free, device, bytes)
   }
 
-  /** One that the library owns. */
-  final class Borrowed(raw: Long) extends Handle(raw, Api.CURRENT_DEVICE) {
-    def isClosed: Boolean = false
-    def retain(): Long = raw
-    def release(): Unit = ()
-    def close(): Unit = ()
-  }
+  /** Keeps them all valid while `body` runs. */
+  def retaining(handles: Seq[Handle])(body: => Unit): Unit =
+    if (handles.isEmpty) body else handles.head.use(_ => retaining(handles.tail)(body))
 
   /** One that `free` ends, on `close` or once this object is unreachable. That gives back `bytes`. */
-  final class Owned(
-      kind: String,
-      raw: Long,
-      free: Long => Unit,
-      ordinal: Int = Api.CURRENT_DEVICE,
-      bytes: Long = 0
-  ) extends Handle(raw, ordinal) {
+  final class Owned(kind: String, raw: Long, free: Long => Unit, ordinal: Int = Api.CURRENT_DEVICE, bytes: Long = 0)
+      extends Handle(raw, ordinal) {
     private val ownership = new Ownership(this, kind, raw, free, bytes)
     private val cleanable = Ownership.watch(this, ownership)
 
-    def isClosed: Boolean = ownership.isClosed
+    override def isClosed: Boolean = ownership.isClosed
+    override def retain(): Unit = ownership.enter()
+    override def close(): Unit = cleanable.clean()
 
-    def retain(): Long = {
-      ownership.enter()
-      raw
-    }
-
-    def release(): Unit = {
+    override def release(): Unit = {
       ownership.leave()
       Reference.reachabilityFence(this)
     }
-
-    def close(): Unit = cleanable.clean()
   }
 }

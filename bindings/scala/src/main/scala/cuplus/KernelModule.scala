@@ -11,7 +11,7 @@ import scala.util.Using
   *
   * It is not named Module, which Java would confuse with `java.lang.Module`.
   */
-final class KernelModule private (handle: Handle) extends KernelLookup with AutoCloseable {
+final class KernelModule private (private[cuplus] val handle: Handle) extends KernelLookup with AutoCloseable {
 
   /** A kernel with no parameters. Being in the subclass makes it the choice when no types are given. */
   def getKernel(name: String): Kernel0 = new Kernel0(find(name))
@@ -20,13 +20,12 @@ final class KernelModule private (handle: Handle) extends KernelLookup with Auto
     * module stays loaded until that buffer is closed too, which waits for the device.
     */
   def getVariable[A](name: String)(implicit element: Element[A]): DeviceBuffer[A] = {
-    val (size, raw) = (new Array[Long](1), handle.retain())
-    try {
-      val address = Api.cuplus_module_variable(size, raw, name)
-      require(size(0) % element.size == 0, s"$name has ${size(0)} bytes, which are not whole elements of $element")
-      val memory = new Handle.Owned("buffer", address, KernelModule.releasing(handle), handle.device)
-      new DeviceBuffer(Region(memory, element, 0, size(0) / element.size, Stream.Default))
-    } catch { case failure: Throwable => handle.release(); throw failure }
+    val size = new Array[Long](1)
+    val address = Api.cuplus_module_variable(size, this, name)
+    require(size(0) % element.size == 0, s"$name has ${size(0)} bytes, which are not whole elements of $element")
+    handle.retain()
+    val memory = new Handle.Owned("buffer", address, KernelModule.releasing(handle), handle.device)
+    new DeviceBuffer(Region(memory, element, size(0) / element.size, isOnDevice = true))
   }
 
   /** For Java: `getVariable("name", float.class)`. */
@@ -35,7 +34,7 @@ final class KernelModule private (handle: Handle) extends KernelLookup with Auto
   def close(): Unit = handle.close()
 
   private[cuplus] def find(name: String): Handle =
-    Handle.create("kernel", Api.cuplus_kernel_release, handle.device)(handle.use(Api.cuplus_kernel_find(_, name)))
+    Handle.create("kernel", Api.cuplus_kernel_release, handle.device)(Api.cuplus_kernel_find(this, name))
 }
 
 /** Each call loads on the device of `stream`, or of `Stream.Default`. */
@@ -45,7 +44,7 @@ object KernelModule {
   def load(image: Array[Byte]): KernelModule = load(image, Stream.Default)
 
   def load(image: Array[Byte], stream: Stream): KernelModule =
-    owned(stream)(Api.cuplus_module_load(image, image.length.toLong, _))
+    owned(stream)(Api.cuplus_module_load(image, image.length, stream))
 
   /** Reads `input` to its end, and leaves it open. */
   @throws[IOException]
@@ -61,7 +60,7 @@ object KernelModule {
   def load(file: Path): KernelModule = load(file, Stream.Default)
 
   def load(file: Path, stream: Stream): KernelModule =
-    if (file.getFileSystem == FileSystems.getDefault) owned(stream)(Api.cuplus_module_load_file(file.toString, _))
+    if (file.getFileSystem == FileSystems.getDefault) owned(stream)(Api.cuplus_module_load_file(file.toString, stream))
     else Using.resource(Files.newInputStream(file))(load(_, stream))
 
   /** Compiles CUDA C++ with NVRTC, whose options these are. */
@@ -72,7 +71,7 @@ object KernelModule {
     Loader.ensureLinked()
     options.foreach(Shim.cString)
     val strings = new StringArray(options.toArray, "UTF-8")
-    try owned(stream)(Api.cuplus_module_compile(source, Pointer.nativeValue(strings), options.length.toLong, _))
+    try owned(stream)(Api.cuplus_module_compile(source, Pointer.nativeValue(strings), options.length, stream))
     finally Reference.reachabilityFence(strings)
   }
 
@@ -81,7 +80,6 @@ object KernelModule {
     try Device(module.device).synchronize()
     finally module.release()
 
-  private def owned(stream: Stream)(make: Long => Long): KernelModule = stream.handle.use { queue =>
-    new KernelModule(Handle.create("module", Api.cuplus_module_release, DefaultStreams.deviceOf(queue))(make(queue)))
-  }
+  private def owned(stream: Stream)(make: => Long): KernelModule =
+    new KernelModule(Handle.create("module", Api.cuplus_module_release, DefaultStreams.deviceOf(stream))(make))
 }

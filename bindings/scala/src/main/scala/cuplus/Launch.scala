@@ -21,22 +21,15 @@ final class Launch private (
     new Launch(size, bytes, stream)
   }
 
-  private[cuplus] def queue(kernel: Handle, arguments: Arguments): Unit = {
-    val regions = arguments.regions
+  private[cuplus] def queue(kernel: Kernel, arguments: Arguments): Unit = {
+    import arguments.{array, count, regions}
     val chosen = stream.getOrElse(if (regions.isEmpty) Stream.Default else regions.last.stream)
-    DefaultStreams.resolve(chosen, kernel.device).amid(regions) {
-      kernel.use(raw => chosen.handle.use(launch(raw, arguments, _)))
-    }
-  }
-
-  private def launch(kernel: Long, arguments: Arguments, queue: Long): Unit = {
-    val (args, count) = (arguments.array, arguments.count.toLong)
-    size match {
-      case Left(n) => Api.cuplus_kernel_launch_n(kernel, n, sharedBytes, args, count, queue)
+    DefaultStreams.resolve(chosen, kernel.handle.device).amid(regions)(size match {
+      case Left(n) => Api.cuplus_kernel_launch_n(kernel, n, sharedBytes, array, count, chosen)
       case Right((grid, block)) =>
         val shape = Struct.Shape(grid.x, grid.y, grid.z, block.x, block.y, block.z, sharedBytes)
-        Api.cuplus_kernel_launch(kernel, shape, args, count, queue)
-    }
+        Api.cuplus_kernel_launch(kernel, shape, array, count, chosen)
+    })
   }
 }
 

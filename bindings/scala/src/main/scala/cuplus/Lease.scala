@@ -3,7 +3,6 @@ package cuplus
 import java.time.Duration
 import java.util.concurrent.Semaphore
 import java.util.concurrent.TimeUnit.NANOSECONDS
-import scala.annotation.tailrec
 
 /** One device of the pool, which no other lease in this process has. Any thread may close it. */
 final class Lease private (handle: Handle) extends AutoCloseable {
@@ -32,30 +31,24 @@ object Lease {
   @throws[InterruptedException]
   def acquire(timeout: Duration): Lease = {
     require(!timeout.isNegative, s"the timeout $timeout is negative")
-    val (start, nanos) = (System.nanoTime, NANOSECONDS.convert(timeout))
-    @tailrec def poll(): Option[Lease] = {
-      released.drainPermits()
-      val lease = tryNow()
-      val left = nanos - (System.nanoTime - start)
-      if (lease.isDefined || left <= 0) lease
-      else {
+    val deadline = System.nanoTime + NANOSECONDS.convert(timeout)
+    def left = deadline - System.nanoTime
+    val hasTurn = turn.tryAcquire(left, NANOSECONDS)
+    try {
+      var lease = tryNow()
+      while (lease.isEmpty && left > 0) {
         released.tryAcquire(left.min(PollNanos), NANOSECONDS)
-        poll()
+        lease = tryNow()
       }
-    }
-    val lease =
-      if (turn.tryAcquire(nanos, NANOSECONDS))
-        try poll()
-        finally turn.release()
-      else tryNow()
-    lease.getOrElse {
-      throw new CuplusException(Status.TIMEOUT, s"no device became free in ${timeout.toMillis} ms")
-    }
+      lease.getOrElse(throw new CuplusException(Status.TIMEOUT, s"no device became free in ${timeout.toMillis} ms"))
+    } finally if (hasTurn) turn.release()
   }
 
-  private def tryNow(): Option[Lease] =
+  private def tryNow(): Option[Lease] = {
+    released.drainPermits()
     try Some(new Lease(new Handle.Owned("lease", Api.cuplus_device_acquire(0).toLong, release)))
     catch { case busy: CuplusException if busy.status == Status.TIMEOUT => None }
+  }
 
   private def release(ordinal: Long): Unit = {
     Api.cuplus_device_release(ordinal.toInt)

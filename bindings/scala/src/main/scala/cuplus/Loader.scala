@@ -1,11 +1,15 @@
 package cuplus
 
-import com.sun.jna.{Native, NativeLibrary, Pointer}
+import com.sun.jna.{Library, Native, NativeLibrary, Pointer}
 import java.io.{File, IOException}
+import java.util.UUID
 
 /** Finds libcuplus.so and the shim, and connects them before the first call. */
 private[cuplus] object Loader {
   private final val Soname = "libcuplus.so"
+  private final val RtldLazy = 1
+  private final val RtldNoLoad = 4
+  private final val RtldGlobal = 0x100
 
   private final val BuildAdvice = "Run `make` in a checkout of libcuplus, and set CUPLUS_LIBRARY " +
     "to the path of its target/release/libcuplus.so."
@@ -29,12 +33,12 @@ private[cuplus] object Loader {
 
   /** Other class loaders may have this jar too. A string literal is a lock that they all share. */
   private def link(): Unit = "cuplus.Loader".synchronized {
-    startJna()
+    for (why <- attempt(Native.POINTER_SIZE).left) fail(s"JNA's native part does not load: $why.", FolderAdvice)
     Settings.exportProperties()
     val library = Settings.get("CUPLUS_LIBRARY") match {
       case Some(path) => named(path)
       // A second copy would have its own memory pool, and lease the same devices again.
-      case None => attempt(Jna.openLoaded(Soname)).getOrElse(search(Soname))
+      case None => attempt(open(Soname, RtldLazy | RtldNoLoad)).getOrElse(search(Soname))
     }
     checkVersion(library.getFunction("cuplus_version").invokeInt(Array.empty))
     for (name <- Api.FUNCTIONS if attempt(library.getFunction(name)).isLeft)
@@ -46,23 +50,25 @@ private[cuplus] object Loader {
     library.close()
   }
 
-  private def startJna(): Unit =
-    for (why <- attempt(Native.POINTER_SIZE).left)
-      fail(s"JNA's native part does not load: $why.", FolderAdvice)
+  /** Searches for a name with no folder. JNA shares one object among all who give equal options, so one is unique. */
+  def open(name: String, flags: Int = RtldLazy | RtldGlobal): NativeLibrary = NativeLibrary.getInstance(
+    name,
+    java.util.Map.of[String, AnyRef](Library.OPTION_OPEN_FLAGS, Int.box(flags), "owner", UUID.randomUUID)
+  )
 
   /** A library that was asked for by name is never replaced by another. */
   private def named(path: String): NativeLibrary = {
     val place = new File(path).getAbsoluteFile
     val file = if (place.isDirectory) new File(place, Soname) else place
-    val opened = if (file.isFile) attempt(Jna.open(file.getPath)) else Left("no such file")
+    val opened = if (file.isFile) attempt(open(file.getPath)) else Left("no such file")
     def advice(why: String) = if (isNoexec(why)) "Move it to a folder that is not mounted noexec." else BuildAdvice
     opened.fold(why => fail(s"CUPLUS_LIBRARY names $file, which does not load: $why.", advice(why)), identity)
   }
 
-  def search(resource: String): NativeLibrary = carried(resource)(Jna.open) match {
+  def search(resource: String): NativeLibrary = carried(resource)(open(_)) match {
     case Right(library) => library
     case Left(inJar) =>
-      attempt(Jna.open("cuplus")) match {
+      attempt(open("cuplus")) match {
         case Right(library) => library
         case Left(_) if isNoexec(inJar) || inJar.contains("temporary") =>
           fail(s"The jar's libcuplus.so does not load: $inJar.", FolderAdvice)

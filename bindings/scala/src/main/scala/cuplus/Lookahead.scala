@@ -23,19 +23,16 @@ private[cuplus] final class Lookahead {
       val offset = (position - start).toInt * kind.size
       words(offset / 8) >>> (offset % 8 * 8)
     } else {
-      val step = position - missedAt
-      run = if (hash == missed && step > 0 && step <= Gap) (run + 1).min(MostValues) else 0
+      run = if (hash == missed && follows(position, missedAt)) (run + 1).min(MostValues) else 0
       missed = hash
       missedAt = position
       // Near its end, the sequence has no room for a block.
       if (run < ShortRun || position < 0 && position >= -MostValues) wanted.fill(null, 0, 1, kind, generator, position)
-      else {
-        refill(wanted, kind, generator, position)
-        words(0)
-      }
+      else refill(wanted, kind, generator, position)
     }
 
-  private def refill(wanted: Distribution, kind: Element[_], generator: Generator, position: Long): Unit = {
+  /** Makes a block, and gives its first value. */
+  private def refill(wanted: Distribution, kind: Element[_], generator: Generator, position: Long): Long = {
     val length = wanted.longestFill(position, (4 * run).min(MostValues))
     if (words.length < length) words = new Array(length)
     count = 0
@@ -46,6 +43,7 @@ private[cuplus] final class Lookahead {
     count = length.toLong
     missedAt += length - 1
     run = run.max(length)
+    words(0)
   }
 }
 
@@ -58,6 +56,6 @@ private[cuplus] object Lookahead {
   private final val ShortRun = 3
   private final val MostValues = 512
 
-  /** Draws of other kinds may take this many positions in between, and a run goes on. */
-  private final val Gap = 16
+  /** Whether a run goes on. Draws of other kinds may have taken a few positions in between. */
+  def follows(position: Long, last: Long): Boolean = position - last > 0 && position - last <= 16
 }

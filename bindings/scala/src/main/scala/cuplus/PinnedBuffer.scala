@@ -1,7 +1,6 @@
 package cuplus
 
 import com.sun.jna.Pointer
-import java.lang.ref.Reference
 import java.nio
 
 /** Host memory that devices copy at full speed and in the background, and that kernels can reach. */
@@ -22,14 +21,11 @@ final class PinnedBuffer[A] private (part: Region[A]) extends Buffer[A](part) {
 }
 
 object PinnedBuffer {
-  def apply[A](length: Long, stream: Stream = Stream.Default)(implicit
-      element: Element[A]
-  ): PinnedBuffer[A] = new PinnedBuffer(
-    Region.allocate(element, length, stream, _ => Api.CURRENT_DEVICE)(
-      Api.cuplus_pinned_malloc,
-      Api.cuplus_pinned_free
-    )
-  )
+  def apply[A](length: Long, stream: Stream = Stream.Default)(implicit element: Element[A]): PinnedBuffer[A] = {
+    val bytes = element.sizeOf(length)
+    val memory = Handle.create("buffer", Api.cuplus_pinned_free, bytes = bytes)(Api.cuplus_pinned_malloc(bytes, stream))
+    new PinnedBuffer(Region(memory, element, length, stream))
+  }
 
   /** For Java: `allocate(float.class, 1000)`. */
   def allocate[A](element: Class[A], length: Long): PinnedBuffer[A] =
@@ -43,15 +39,10 @@ object PinnedBuffer {
     register(element, direct, Stream.Default)
 
   def register[A](element: Class[A], direct: nio.Buffer, stream: Stream): PinnedBuffer[A] = {
-    val kind = Element.of(element)
-    val host = Direct.of(direct, kind, written = true)
-    require(host.bytes % kind.size == 0, s"${host.bytes} bytes are not whole elements of $kind")
-    Ownership.collectingIfFull(stream.handle.use(Api.cuplus_pinned_register(host.address, host.bytes, _)))
-    // By naming `direct`, this keeps its memory until it is unpinned.
-    val unpin = (address: Long) =>
-      try Api.cuplus_pinned_unregister(address)
-      finally Reference.reachabilityFence(direct)
-    val registration = new Handle.Owned("buffer", host.address, unpin)
-    new PinnedBuffer(Region(registration, kind, 0, host.bytes / kind.size, stream))
+    val host = Region.direct(Region.writable(direct), Element.of(element))
+    Ownership.collectingIfFull(Api.cuplus_pinned_register(host.address, host.bytes, stream))
+    // By naming `host`, this keeps the NIO buffer's memory until it is unpinned.
+    val registration = new Handle.Owned("buffer", host.address, _ => host.handle.use(Api.cuplus_pinned_unregister))
+    new PinnedBuffer(host.copy(handle = registration, stream = stream))
   }
 }

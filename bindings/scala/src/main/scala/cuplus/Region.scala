@@ -1,63 +1,66 @@
 package cuplus
 
+import com.sun.jna.{Native, Pointer}
+import java.nio
 import java.util.Objects
 
-/** What a buffer stands for: elements of an allocation, and the stream that works on them. */
+/** Elements that follow each other in a buffer, an NIO buffer or a JVM `array`, and the stream that works on them. */
 private[cuplus] final case class Region[A](
-    allocation: Handle,
+    handle: Handle,
     element: Element[A],
-    first: Long,
     length: Long,
-    stream: Stream
+    stream: Stream = Stream.Default,
+    isOnDevice: Boolean = false,
+    array: AnyRef = null,
+    first: Long = 0
 ) {
   def offset: Long = first * element.size
   def bytes: Long = length * element.size
 
+  /** It is valid while the handle is retained. In an array, it counts from the array's start. */
+  def address: Long = handle.id + offset
+
+  def isBuffer: Boolean = handle.isInstanceOf[Handle.Owned]
+
   /** The stream in a form that events can order. */
-  def resolvedStream: Stream = DefaultStreams.resolve(stream, allocation.device)
+  def resolvedStream: Stream = DefaultStreams.resolve(stream, handle.device)
 
-  def slice(from: Long, until: Long): Region[A] = {
-    Objects.checkFromToIndex(from, until, length)
-    copy(first = first + from, length = until - from)
-  }
-
-  /** Gives `body` the address and the stream, and keeps both valid meanwhile. */
-  def use(body: Region.Body): Unit = {
-    val base = allocation.retain()
-    try {
-      val queue = stream.handle.retain()
-      try body(base + offset, queue)
-      finally stream.handle.release()
-    } finally allocation.release()
-  }
+  def slice(from: Long, until: Long): Region[A] =
+    copy(first = first + Objects.checkFromToIndex(from, until, length), length = until - from)
 }
 
 private[cuplus] object Region {
 
-  /** A `Function2` would box its arguments. */
-  trait Body { def apply(address: Long, stream: Long): Unit }
-
-  /** Keeps all the memory valid while `body` runs. */
-  def retaining(regions: Seq[Region[_]])(body: => Unit): Unit =
-    if (regions.isEmpty) body else regions.head.allocation.use(_ => retaining(regions.tail)(body))
-
-  def bytesOf(element: Element[_], length: Long): Long = {
-    require(
-      length >= 0 && length <= Long.MaxValue / element.size,
-      s"a buffer cannot have $length elements of $element"
-    )
-    length * element.size
+  /** All of a buffer or an array, or what remains of an NIO buffer. */
+  def of(storage: Any): Region[_] = storage match {
+    case it: Buffer[_] => it.region
+    case it: nio.Buffer if it.hasArray =>
+      of(it.array).slice(it.arrayOffset + it.position(), it.arrayOffset + it.limit())
+    case it: nio.Buffer => direct(it, Element.ofNio[Any](it))
+    case _ =>
+      val element = Element.ofArray[Any](storage)
+      Region(Handle.Null, element, java.lang.reflect.Array.getLength(storage), array = storage.asInstanceOf[AnyRef])
   }
 
-  /** `deviceOf` is given the stream's handle. */
-  def allocate[A](element: Element[A], length: Long, stream: Stream, deviceOf: Long => Int)(
-      malloc: (Long, Long) => Long,
-      free: Long => Unit
-  ): Region[A] = {
-    val bytes = bytesOf(element, length)
-    val allocation = stream.handle.use { queue =>
-      Handle.create("buffer", free, deviceOf(queue), bytes)(malloc(bytes, queue))
-    }
-    Region(allocation, element, 0, length, stream)
+  /** What remains of a direct NIO buffer, which is of that element or of bytes. */
+  def direct[A](buffer: nio.Buffer, element: Element[A]): Region[A] = {
+    require(buffer.isDirect, "the NIO buffer is not direct: copy its array instead")
+    val own = Element.ofNio[Any](buffer)
+    val bytes = buffer.remaining.toLong * own.size
+    require(own.size == 1 || (own eq element), s"a buffer of $element needs a ByteBuffer or a ${element}Buffer")
+    require(bytes % element.size == 0, s"$bytes bytes are not whole elements of $element")
+    // NIO starts out big-endian, and would silently show other numbers than the device has.
+    require(
+      element.size == 1 || own.order(buffer) == nio.ByteOrder.nativeOrder,
+      "the NIO buffer is not in the machine's byte order: call order(ByteOrder.nativeOrder())"
+    )
+    Loader.ensureLinked()
+    def start = Pointer.nativeValue(Native.getDirectBufferPointer(buffer)) + buffer.position().toLong * own.size
+    Region(new Handle(if (bytes > 0) start else 0, lender = buffer), element, bytes / element.size)
+  }
+
+  def writable[S](storage: S): S = storage match {
+    case it: nio.Buffer if it.isReadOnly => throw new nio.ReadOnlyBufferException
+    case _                               => storage
   }
 }

@@ -46,9 +46,4 @@ private[cuplus] object ScalarDraws {
   val AllInts = Distribution.integer(Int.MinValue, Int.MaxValue)
   val AllLongs = Distribution.integer(Long.MinValue, Long.MaxValue)
   private val Exponential = Distribution.exponential(1)
-
-  /** Single draws of a shuffle or a point could skip a part of it, or run on into the next. */
-  def refuse(distribution: Distribution): Nothing = throw new IllegalArgumentException(
-    s"$distribution has no single draws: fill an array${if (distribution.isShuffle) ", or use shuffle" else ""}"
-  )
 }

@@ -15,7 +15,7 @@ private[cuplus] object Settings {
   def exportProperties(): Unit = for ((variable, value) <- properties) {
     if (s"$variable$value".contains(0.toChar) || variable.contains('='))
       throw new UnsatisfiedLinkError(s"the system property for $variable cannot be a setting")
-    Using.resource(Jna.open("c")) { libc =>
+    Using.resource(Loader.open("c")) { libc =>
       if (libc.getFunction("setenv").invokeInt(Array(variable, value, Int.box(1))) != 0)
         throw new OutOfMemoryError(s"no native memory to set $variable")
     }

@@ -15,20 +15,14 @@ final case class Strided(
     halfType: Int = 0,
     shard: Vector[Long] = Vector()
 ) {
-  require(strides.length == shape.length && shape.forall(_ >= 0), s"no array has $layout")
-  require(shard.isEmpty || shard.length == 2 * shape.length, s"a shard of $layout needs ${shape.length} axes")
-  if (!isEmpty) {
-    // The library knows no JVM array's length, and no slice's.
-    val (back, forth) = shape.lazyZip(strides).map((length, stride) => BigInt(length - 1) * stride).partition(_ < 0)
-    val length = Strided.lengthOf(storage)
-    if (back.sum + first < 0 || forth.sum + first >= length)
-      throw new IndexOutOfBoundsException(s"from element $first, $layout do not fit $length elements")
-  }
+  require(strides.length == rank && shape.forall(_ >= 0), s"no array has $layout")
+  require(shard.isEmpty || shard.length == 2 * rank, s"a shard of $layout needs ${rank} axes")
+  start: Unit
 
   /** The part from `from` up to, but not including, `until` along one axis. */
   def slice(axis: Int, from: Long, until: Long): Strided = {
     Objects.checkFromToIndex(from, until, shape(axis))
-    val moved = if (shard.isEmpty) shard else shard.updated(shape.length + axis, shard(shape.length + axis) + from)
+    val moved = if (shard.isEmpty) shard else shard.updated(rank + axis, shard(rank + axis) + from)
     copy(first = first + from * strides(axis), shape = shape.updated(axis, until - from), shard = moved)
   }
 
@@ -38,34 +32,27 @@ final case class Strided(
     copy(shard = whole.toVector ++ start)
   }
 
-  /** Reads `Short` parameters or weights as IEEE half precision. */
+  /** Takes `Short` elements for IEEE half precision. */
   def asFloat16: Strided = copy(halfType = Api.TYPE_F16)
 
-  /** Reads them as bfloat16. */
+  /** Takes them for bfloat16. */
   def asBFloat16: Strided = copy(halfType = Api.TYPE_BF16)
 
-  private[cuplus] def isEmpty: Boolean = shape.contains(0L)
-  private[cuplus] def isOnDevice: Boolean = storage.isInstanceOf[DeviceBuffer[_]]
-  private[cuplus] def region: Option[Region[_]] = Some(storage).collect { case it: Buffer[_] => it.region }
+  private[cuplus] def rank: Int = shape.length
 
-  private[cuplus] def element: Element[_] = storage match {
-    case it: Buffer[_] => it.region.element
-    case it: Direct    => it.element
-    case _             => Element.ofArray(storage)
+  /** The storage from the first element on. This checks the bounds, which the library does not know. */
+  private[cuplus] def start: Region[_] = {
+    val all = Region.of(storage)
+    // Doubles cannot overflow, and are exact as far as any storage reaches.
+    var least, most = first.toDouble
+    for (axis <- 0 until rank) {
+      val span = (shape(axis) - 1.0) * strides(axis)
+      if (span < 0) least += span else most += span
+    }
+    if (shape.contains(0L)) all
+    else if (least >= 0 && most < all.length) all.slice(first, all.length)
+    else throw new IndexOutOfBoundsException(s"from element $first, $layout do not fit ${all.length} elements")
   }
-
-  /** With `offset`, the first element as [[Shim]] takes it. A buffer must be retained meanwhile. */
-  private[cuplus] def array: AnyRef = if (storage.getClass.isArray) storage.asInstanceOf[AnyRef] else null
-
-  private[cuplus] def offset: Long = (if (isEmpty) 0 else first * element.size) + (storage match {
-    case it: Buffer[_] => it.region.allocation.id + it.region.offset
-    case it: Direct    => it.address
-    case _             => 0
-  })
-
-  /** Its part of the layouts that `Shim.generate` takes. */
-  private[cuplus] def words: Seq[Long] =
-    Seq(offset, element.libraryType(halfType).toLong, shape.length.toLong) ++ shape ++ strides
 
   private def layout = s"the shape (${shape.mkString(", ")}) and the strides (${strides.mkString(", ")})"
 }
@@ -84,12 +71,6 @@ object Strided {
   private[cuplus] def from(any: Any): Strided = any match {
     case it: Strided => it
     case it: Tile[_] => it.view
-    case _           => of(any, lengthOf(any))
-  }
-
-  private def lengthOf(storage: Any): Long = storage match {
-    case it: Buffer[_] => it.length
-    case it: Direct    => it.bytes / it.element.size
-    case _             => Element.ofArray[Any](storage): Unit; java.lang.reflect.Array.getLength(storage).toLong
+    case _           => Strided(any, 0, Vector(Region.of(any).length), Vector(1))
   }
 }

@@ -1,6 +1,7 @@
 package cuplus
 
 import cuplus.Distribution._
+import java.nio.{DoubleBuffer, ReadOnlyBufferException}
 import scala.reflect.ClassTag
 
 /** Parameters that are arrays, strided targets and `choose`. */
@@ -57,6 +58,9 @@ class ArrayTest extends Suite {
     val (halves, values) = (Array[Short](0x3c00, 0x4000), new Array[Float](2))
     Generator(1).fill(values, normal(Strided.of(halves, 2).asFloat16, 0))
     same(values, Array(1f, 2f))
+    Generator(1).fill(Strided.of(halves, 2).asBFloat16, normal(values, 0))
+    same(halves, Array[Short](0x3f80, 0x4000))
+    refused(Status.INVALID_ARGUMENT)(Generator(1).fill(Strided.of(halves, 2).asBFloat16, normal().asFloat16))
   }
 
   test("a row is one vector, wherever it lies") {
@@ -100,6 +104,52 @@ class ArrayTest extends Suite {
     }
   }
 
+  test("the report of an earlier fill's marks cancels no fill of pinned memory") {
+    val (stream, generator) = (own(Stream.create()), Generator(1))
+    val (rates, pinned) = (own(DeviceBuffer.from(Array(-1.0), stream)), own(PinnedBuffer[Double](1, stream)))
+    Generator(1).fill(own(DeviceBuffer[Int](1, stream)), poisson(rates))
+    mentions(refused(Status.INVALID_ARGUMENT)(generator.fill(pinned, normal())), "mean")
+    assertEquals((generator.position, pinned.toArray.head), (1L, Generator(1).nextGaussian()))
+  }
+
+  test("NIO buffers are parameters, weights and indices too, and one that is read-only is never written") {
+    val (expected, counts) = (new Array[Int](11), direct(44).asIntBuffer)
+    Generator(1).fill(expected, poisson(means.tail))
+    for (rates <- Seq(DoubleBuffer.wrap(means), direct(96).asDoubleBuffer.put(means).asReadOnlyBuffer)) {
+      Generator(1).fill(counts, poisson(rates.position(1)))
+      same(Array.tabulate(11)(counts.get), expected)
+      Generator(1).choose(counts, rates, Sampling.distinct)
+      assertEquals(Array.tabulate(11)(counts.get).sorted.toSeq, 0 until 11)
+    }
+    val (fixed, shrunk) = (counts.asReadOnlyBuffer, Strided.of(counts, 11))
+    intercept[ReadOnlyBufferException](Generator(1).choose(fixed, 5))
+    intercept[ReadOnlyBufferException](Generator(1).fill(Strided.of(fixed, 11), poisson(1)))
+    counts.limit(10)
+    intercept[IndexOutOfBoundsException](Generator(1).fill(shrunk, poisson(1)))
+  }
+
+  test("nothing to fill or to choose is no error, wherever it lies") {
+    val generator = Generator(1)
+    for (((indices, _), (reals, _)) <- places(Array.emptyIntArray).zip(places(Array.emptyDoubleArray))) {
+      generator.fill(flat(indices), poisson(reals))
+      generator.fill(Strided.of(reals, 0, 3), dirichlet(1))
+      generator.choose(indices, 5, Sampling.distinct)
+      generator.choose(Strided.of(indices, 0, 2), Strided.of(reals, 0, 3))
+    }
+    assertEquals(generator.position, 0L)
+  }
+
+  test("what describes a fill compares, prints and is serialised by value") {
+    val sampling = Sampling.distinct.ofLogits(2)
+    assertEquals(Set(sampling, Sampling.distinct.ofLogits(2), reread(sampling), Sampling.distinct).size, 2)
+    assertEquals(s"$sampling ${binomial(Array(1, 2), means)}", "distinct.ofLogits(2.0) binomial(int[2], double[12])")
+    assertEquals(Set(normal(means, 1), reread(normal(means, 1.0)), normal(0, 1), normal(means, 2)).size, 3)
+    val values = new Array[Double](12)
+    Generator(1).fill(Tile.of(values, 3, 4), reread(normal(Tile.of(means, 3, 4), 0)))
+    same(values, means)
+    assert(reread(Element.floats) eq Element.floats)
+  }
+
   test("a parameter that does not fit its target is refused, and changes nothing") {
     val (generator, values, buffer) = (Generator(1), new Array[Float](3), own(DeviceBuffer[Float](3)))
     mentions(refused(Status.INVALID_ARGUMENT)(generator.fill(values, normal(means, 1))), "broadcast")
@@ -111,6 +161,7 @@ class ArrayTest extends Suite {
       () => generator.nextFloat(normal(values, 1)),
       () => integer(0.5, values),
       () => normal(null, 1),
+      () => generator.choose(new Array[Int](1), null),
       () => Strided.of(values, 0, Array(3L), Array(1L, 1))
     ).foreach(call => intercept[IllegalArgumentException](call()))
     for ((first, stride) <- Seq((1L, 1L), (1L, -1L), (0L, Long.MinValue)))

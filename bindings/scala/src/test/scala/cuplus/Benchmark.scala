@@ -2,22 +2,33 @@ package cuplus
 
 import com.sun.jna.NativeLibrary
 import java.io.File
+import java.lang.management.ManagementFactory
 import java.nio.{ByteBuffer, ByteOrder}
 import java.util.random.RandomGenerator
+import scala.jdk.CollectionConverters._
 import scala.util.Using
 
-/** Times the binding against a peer in one process, and prints a Markdown table. The peer is the library's
-  * calls or the header's draws, from bindings/c/timing.c built as a shared library, or the JDK's generators.
-  * Each figure is the median of rounds in which the two sides take turns.
+/** Prints the manual's tables, in Markdown. It times the binding against the library's calls and the header's
+  * draws, from bindings/c/timing.c built as a shared library, and against the JDK's generators. Each figure
+  * is the median of rounds in which the two sides take turns.
   */
 object Benchmark {
   private final val Large = 256 << 20
 
   def main(args: Array[String]): Unit = args match {
-    case Array("calls", library) => againstC(library)
-    case Array("draws", library) => againstTheHeader(library)
-    case Array("jdk")            => againstTheJdk()
-    case _ => throw new IllegalArgumentException("usage: Benchmark calls LIBRARY | draws LIBRARY | jdk")
+    case Array(library)          => Seq("calls", "draws", "jdk").foreach(inItsOwnProcess(library, _))
+    case Array(library, "calls") => againstC(library)
+    case Array(library, "draws") => againstTheHeader(library)
+    case Array(_, "jdk")         => againstTheJdk()
+    case _                       => throw new IllegalArgumentException("usage: Benchmark LIBRARY [calls|draws|jdk]")
+  }
+
+  /** Each table has its own settings, and its own profiles in the JIT. */
+  private def inItsOwnProcess(library: String, table: String): Unit = {
+    val options = ManagementFactory.getRuntimeMXBean.getInputArguments.asScala.toSeq
+    val main = Seq("-cp", sys.props("java.class.path"), "cuplus.Benchmark", library, table)
+    val status = new ProcessBuilder(s"${sys.props("java.home")}/bin/java" +: options ++: main: _*).inheritIO.start.waitFor
+    if (status != 0) sys.exit(status)
   }
 
   private def againstC(library: String): Unit = {
@@ -34,7 +45,7 @@ object Benchmark {
     val (address, small) = (buffer.withAddress(address => address), buffer.slice(0, 16))
     val array = new Array[Float](Large / 4)
     val direct = ByteBuffer.allocateDirect(Large).order(ByteOrder.nativeOrder)
-    val host = Direct.of(direct, Element.floats, written = true).address
+    val host = Region.direct(direct, Element.floats).address
     // Few enough calls that a GPU's queue does not fill, which would hide the caller's time.
     val calls = 500
     // A GPU's fill is too short to time alone. The first also loads the library's kernels.
@@ -57,11 +68,11 @@ object Benchmark {
     def down = c("time_memcpy", host, address, Large.toLong, 1)
 
     println(s"${device.name}, ${Runtime.getRuntime.availableProcessors} CPUs, JDK ${Runtime.version}\n")
-    println("| Work | C | Scala | Difference |\n|---|---|---|---|")
+    println("| Call | More than from C |\n|---|---|")
     smallRow("normal fill of 16 floats", c("time_randn_f32", address, 16L, calls), fill(small, calls))
     if (Cuplus.backend == Backend.CUDA) launchRow(small, calls, c(_, _: _*))
     else System.err.println("skipped: the launch: the host back end loads no modules")
-    smallRow("stream query", c("time_stream_query", stream.handle.use(identity), calls), query)
+    smallRow("stream query", c("time_stream_query", stream.handle.id, calls), query)
     smallRow("make and close a buffer", c("time_malloc_free", 4096L, calls), allocate)
     largeRow("normal fill", c("time_randn_f32", address, buffer.length, fills), fill(buffer, fills))
     largeRow("upload, array", up, seconds(1)(buffer.copyFrom(array)))
@@ -77,9 +88,12 @@ object Benchmark {
     val (timing, calls) = (NativeLibrary.getInstance(new File(library).getAbsolutePath), 20000)
     val (generator, three, deck) = (Generator(1), new Array[Double](3), Array.range(0, 52))
     var sum = 0.0
-    def row(name: String, function: String)(loop: => Unit): Unit =
-      smallRow(name, timing.getFunction(s"time_header_$function").invokeDouble(Array(Int.box(calls))), seconds(calls)(loop))
-    println("| Draw | Header | Scala | Difference |\n|---|---|---|---|")
+    def row(name: String, function: String)(loop: => Unit): Unit = {
+      def header = timing.getFunction(s"time_header_$function").invokeDouble(Array(Int.box(calls)))
+      val (inC, inScala) = race(800, header, seconds(calls)(loop))
+      println(f"| $name | ${inScala * 1e9}%.0f ns | ${(inScala - inC) * 1e9}%+.0f ns |")
+    }
+    println("\n| Draw | Time | Against the header's draws in C |\n|---|---|---|")
     row("`nextGaussian` with a new mean", "normal") {
       var i = 0; while (i < calls) { sum += generator.nextGaussian(i.toDouble, 1); i += 1 }
     }
@@ -100,6 +114,9 @@ object Benchmark {
     }
     row("`split`", "split") {
       var i = 0; while (i < calls) { sum += generator.split().seed.toDouble; i += 1 }
+    }
+    row("`child`", "child") {
+      var i = 0; while (i < calls) { sum += generator.child(i).seed.toDouble; i += 1 }
     }
     row("`shuffle` of 52", "shuffle") {
       var i = 0; while (i < calls) { generator.shuffle(deck); i += 1 }
@@ -122,7 +139,7 @@ object Benchmark {
       }
       def inC = c("time_launch_n", Seq(kernel.id, 16L, arguments.array, 3L, calls))
       // The JIT takes some 200,000 launches to finish with them, which is more than a row drops.
-      race(3000, inC, launches): Unit
+      race(2500, inC, launches): Unit
       smallRow("launch with three arguments", inC, launches)
       arguments.release()
       kernel.close()
@@ -140,10 +157,10 @@ object Benchmark {
     def legacyLoop = each { var i = 0; while (i < doubles.length) { doubles(i) = legacy.nextGaussian(); i += 1 } }
     def ourLoop = each { var i = 0; while (i < doubles.length) { doubles(i) = ours.nextGaussian(); i += 1 } }
     def row(name: String, peerName: String, peer: => Double, own: => Double): Unit = {
-      val (theirs, mine) = race(1000, peer, own)
+      val (theirs, mine) = race(800, peer, own)
       println(f"| $name | `$peerName` | ${theirs * 1e9}%.2f ns | ${mine * 1e9}%.2f ns | ${theirs / mine}%.1f× |")
     }
-    println("| A normal, on one thread | Peer | Its time | Ours | Speed |\n|---|---|---|---|---|")
+    println("\n| A normal, on one thread | Peer | Its time | Ours | Speed |\n|---|---|---|---|---|")
     row("in a `double[]` of 2^22", "L64X128MixRandom", mixDoubles, each(ours.fill(doubles, Distribution.normal())))
     row("in a `float[]` of 2^22", "L64X128MixRandom", mixFloats, each(ours.fill(floats, Distribution.normal())))
     row("from `nextGaussian`", "java.util.Random", legacyLoop, ourLoop)
@@ -169,13 +186,12 @@ object Benchmark {
   }
 
   private def smallRow(name: String, c: => Double, scala: => Double): Unit = {
-    val (inC, inScala) = race(1300, c, scala)
-    println(f"| $name | ${inC * 1e9}%.0f ns | ${inScala * 1e9}%.0f ns | ${(inScala - inC) * 1e9}%+.0f ns, ${inScala / inC}%.2f× |")
+    val (inC, inScala) = race(1000, c, scala)
+    println(f"| $name | ${(inScala - inC) * 1e9}%.0f ns |")
   }
 
   private def largeRow(name: String, c: => Double, scala: => Double): Unit = {
     val (inC, inScala) = race(450, c, scala)
-    val longer = 100 * (inScala / inC - 1)
-    println(f"| 256 MiB $name | ${Large / inC / 1e9}%.1f GB/s | ${Large / inScala / 1e9}%.1f GB/s | $longer%+.0f%% time |")
+    println(s"| 256 MiB $name | ${(100 * (inScala / inC - 1)).round}% |")
   }
 }

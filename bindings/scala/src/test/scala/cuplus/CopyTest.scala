@@ -49,7 +49,7 @@ class CopyTest extends Suite {
   test("an array of boxed numbers is refused, and the message names the array to use") {
     val buffer = own(DeviceBuffer[Float](1)).asInstanceOf[DeviceBuffer[java.lang.Float]]
     val failure = intercept[IllegalArgumentException](buffer.copyFrom(Array(Float.box(1))))
-    mentions(failure.getMessage, "float[], not Float[]")
+    mentions(failure.getMessage, "Float[] is not an array of primitive numbers, such as float[]")
   }
 
   test("a direct buffer is copied from its position, which stays") {
@@ -69,7 +69,7 @@ class CopyTest extends Suite {
     mentions(why(ByteBuffer.allocate(8)), "not direct")
     mentions(why(ByteBuffer.allocateDirect(8).asFloatBuffer), "byte order")
     mentions(why(direct(8).asIntBuffer), "FloatBuffer")
-    mentions(why(direct(12)), "12 bytes")
+    mentions(why(direct(12)), "3 elements of Float cannot be copied to 2")
     intercept[ReadOnlyBufferException](buffer.copyTo(direct(8).asReadOnlyBuffer))
     own(DeviceBuffer[Byte](8)).copyFrom(ByteBuffer.allocateDirect(8))
   }

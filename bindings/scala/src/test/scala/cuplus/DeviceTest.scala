@@ -20,6 +20,7 @@ class DeviceTest extends Suite {
     assertEquals(it.computeMajor >= 6 && it.pciAddress.contains(":") && Cuplus.driverVersion >= 12000, hasDriver)
     assertEquals(it.uuid != new java.util.UUID(0, 0), hasDriver)
     assert(!device.canAccess(device))
+    assertEquals(reread(device), device)
     device.synchronize()
     mentions(refused(Status.NO_DEVICE)(Device(999).properties), "999")
   }

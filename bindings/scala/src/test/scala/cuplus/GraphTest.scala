@@ -40,6 +40,13 @@ class GraphTest extends Suite {
     same(values.toArray, Array(1f))
   }
 
+  test("a capture ends even if its stream is closed meanwhile") {
+    val stream = Stream.create()
+    val values = own(DeviceBuffer.from(Array(1f), stream))
+    own(Graph.capture(stream) { values.setBytes(0); stream.close() }).launch(Stream.Default)
+    same(values.on(Stream.Default).toArray, Array(0f))
+  }
+
   test("a device generator keeps its order between streams, and refuses host memory") {
     val generator = own(DeviceGenerator.from(Generator(1), Stream.Default))
     val buffers = Seq.fill(3)(own(DeviceBuffer[Float](1000, own(Stream.create()))))

@@ -147,7 +147,7 @@ class KernelTest extends Suite {
     refused(Status.INVALID_ARGUMENT)(scaleOf(module).launch(Launch.grid(1, 4096), buffer, 1, 2))
     intercept[IllegalArgumentException](scaleOf(module).launch(one, null, 1, 2))
     buffer.close()
-    refused(Status.INVALID_POINTER)(Api.cuplus_memory_record_use(address, 0))
+    refused(Status.INVALID_POINTER)(Api.cuplus_memory_record_use(address, Stream.Default))
     intercept[IllegalStateException](scaleOf(module).launch(one, buffer, 1, 2))
   }
 

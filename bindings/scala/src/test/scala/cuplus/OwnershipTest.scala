@@ -6,7 +6,7 @@ import scala.util.Using
 class OwnershipTest extends Suite {
   private val limit = "CUPLUS_MEMORY_LIMIT" -> "64MiB"
 
-  private def isAllocated(address: Long) = scala.util.Try(Api.cuplus_memory_record_use(address, 0)).isSuccess
+  private def isAllocated(address: Long) = scala.util.Try(Api.cuplus_memory_record_use(address, Stream.Default)).isSuccess
 
   test("closing frees once, and every later use throws") {
     val buffer = DeviceBuffer[Float](4)
@@ -95,7 +95,7 @@ class OwnershipTest extends Suite {
     same(owner.toArray, Array(1, 2, 0, 4))
 
     refused(Status.OUT_OF_BOUNDS)(own(DeviceBuffer.wrap(classOf[Int], address, 5)).setBytes(0))
-    refused(Status.INVALID_POINTER)(DeviceBuffer.wrap(classOf[Int], Direct.of(direct(4), Element.ints, written = true).address, 1))
+    refused(Status.INVALID_POINTER)(DeviceBuffer.wrap(classOf[Int], Region.direct(direct(4), Element.ints).address, 1))
     for ((start, length) <- Seq((0L, 1L), (address + 1, 1L), (address, -1L)))
       intercept[IllegalArgumentException](DeviceBuffer.wrap(classOf[Int], start, length))
   }

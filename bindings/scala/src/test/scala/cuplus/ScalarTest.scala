@@ -95,6 +95,20 @@ class ScalarTest extends Suite {
     same(Threads.inParallel(4)(_ => Array.fill(10000)(shared.nextGaussian())).flatten.toArray.sorted, expected.sorted)
   }
 
+  test("draws, fills, splits and moves that race never share a position") {
+    val (shared, expected) = (Generator(9), new Array[Long](4 * 3000 * 7))
+    Generator(9).fill(expected, ScalarDraws.AllLongs)
+    val drawn = Threads.inParallel(4) { _ =>
+      Seq.fill(3000) {
+        val three = new Array[Long](3)
+        shared.fill(three, ScalarDraws.AllLongs)
+        three :+ shared.nextLong() :+ shared.split().seed :+ shared.copyAndJump(1).nextLong()
+      }
+    }.flatten.flatten
+    assertEquals((shared.position, drawn.distinct.length), (expected.length.toLong, 4 * 3000 * 6))
+    assert(drawn.forall(expected.toSet))
+  }
+
   test("jumps count positions, and carry into the substream") {
     def after(move: Generator => Unit) = {
       val generator = Generator(1, position = -10, substream = 3)

@@ -1,6 +1,6 @@
 package cuplus.spark
 
-import cuplus.{Distribution, Element, Generator, Strided}
+import cuplus.{Distribution, Element, Generator, Lookahead, Strided}
 import java.lang.Long.{compareUnsigned, divideUnsigned, remainderUnsigned}
 import org.apache.spark.ml.linalg.{Vector, Vectors}
 
@@ -13,9 +13,18 @@ private[spark] final class Draws(generator: Generator, width: Int, anyRow: Boole
   /** An index may be any 64 bits. The rows that pass the end of the sequence go on in this one's children. */
   private val beyond = generator.child("cuplus.spark")
 
-  /** In the low bits. Quick for rows that follow each other, and right for any. */
-  def value(row: Long, distribution: Distribution, element: Element[_]): Long = generator.synchronized {
-    sequenceOf(row).bitsAt(positionOf(row, distribution), distribution, element)
+  /** The row that was asked for last. It only picks the quicker way, so threads may race for it. */
+  private var last = 0L
+
+  /** Rows that follow each other are served from the generator's blocks. Any other is spared its lock. */
+  def value[A](row: Long, distribution: Distribution, element: Element[A]): A = {
+    val from = sequenceOf(row)
+    val position = positionOf(row, distribution)
+    val bits =
+      if (Lookahead.follows(row, last)) from.synchronized(from.bitsAt(position, distribution, element))
+      else distribution.fill(null, 0, 1, element, from, position)
+    last = row
+    element.fromBits(bits)
   }
 
   /** Whole numbers are drawn as such, and converted. */
@@ -53,6 +62,7 @@ private[spark] object Draws {
   /** Has the library judge an empty fill, so that a mistake fails at its call and not in every task. */
   def checkEmpty(distribution: Distribution, element: Element[_], width: Option[Int]): Unit = {
     require(width.forall(_ > 0), s"a vector cannot have ${width.mkString} values")
+    require(width.isEmpty || distribution.halfType == 0, s"a vector holds doubles, and cannot hold $distribution")
     require(width.nonEmpty || !cuplus.Kind(distribution.kind).isVector, s"$distribution gives only vectors")
     Generator(0).fill(Strided.of(element.tag.newArray(0), 0L +: width.toSeq.map(_.toLong): _*), distribution)
   }
@@ -61,7 +71,7 @@ private[spark] object Draws {
   def check(distribution: Distribution, element: Element[_], rows: Long, width: Option[Int]): Unit = {
     checkEmpty(distribution, element, width)
     val (n, columns) = (distribution.integer0, width.getOrElse(1))
-    require(width.nonEmpty || distribution.operands == null, s"the parameters of $distribution must be numbers")
+    require(width.nonEmpty || !distribution.isVarying, s"the parameters of $distribution must be numbers")
     require(rows >= 0 && rows <= Long.MaxValue / columns, s"cannot make $rows rows of $columns values")
     // Tasks fill their parts, so the library never sees the whole.
     def isWhole = rows * columns % n == 0 && (n % columns == 0 || columns % n == 0)

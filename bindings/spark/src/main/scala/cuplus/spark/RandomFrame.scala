@@ -54,15 +54,14 @@ object RandomFrame {
   def vectorAt(index: Column, distribution: Distribution, columns: Int, seed: Long, name: String): Column =
     rows(index, distribution, columns, named(distribution, seed, name))
 
-  /** Each type's elements, and its value for their bits. */
-  private val types = Map[DataType, (Element[_], Long => Any)](
-    DoubleType -> ((Element.doubles, java.lang.Double.longBitsToDouble)),
-    FloatType -> ((Element.floats, bits => java.lang.Float.intBitsToFloat(bits.toInt))),
-    LongType -> ((Element.longs, identity)),
-    IntegerType -> ((Element.ints, _.toInt)),
-    ShortType -> ((Element.shorts, _.toShort)),
-    ByteType -> ((Element.bytes, _.toByte)),
-    BooleanType -> ((Element.bytes, _.toByte != 0))
+  private val elements = Map[DataType, Element[_]](
+    DoubleType -> Element.doubles,
+    FloatType -> Element.floats,
+    LongType -> Element.longs,
+    IntegerType -> Element.ints,
+    ShortType -> Element.shorts,
+    ByteType -> Element.bytes,
+    BooleanType -> Element.bytes
   )
 
   private def usualType(distribution: Distribution): DataType = Draws.widest(distribution) match {
@@ -81,24 +80,24 @@ object RandomFrame {
   }
 
   private def scalars(index: Column, distribution: Distribution, of: Generator, dataType: DataType, anyRow: Boolean) = {
-    require(types.contains(dataType), s"a random column cannot have the type ${dataType.simpleString}")
-    val element: Element[_] = types(dataType)._1
-    val (convert, parameters) = (types(dataType)._2, new RowParameters(distribution, forVectors = false))
-    val (draws, isByte) = (new Draws(of, 1, anyRow), dataType == ByteType)
+    require(elements.contains(dataType), s"a random column cannot have the type ${dataType.simpleString}")
+    val element: Element[_] = elements(dataType)
+    val (draws, parameters) = (new Draws(of, 1, anyRow), new RowParameters(distribution, forVectors = false))
     Draws.checkEmpty(parameters.template, element, None)
-    if (isByte) Draws.checkSigned(distribution, element)
-    // An element cannot be serialised, and an empty array of it can.
-    val sample: Any = element.tag.newArray(0)
-    parameters.column(index, dataType) { (row, own) =>
-      if (isByte) Draws.checkSigned(own, Element.bytes)
-      convert(draws.value(row, own, Element.ofArray[Any](sample)))
-    }
+    if (dataType == ByteType) Draws.checkSigned(distribution, element)
+    parameters.column(index, dataType)(dataType match {
+      case BooleanType => draws.value(_, _, Element.bytes) != 0
+      case ByteType    => (row, own) => { Draws.checkSigned(own, element); draws.value(row, own, element) }
+      case _           => draws.value(_, _, element)
+    })
   }
 
   private def rows(index: Column, distribution: Distribution, columns: Int, from: Generator): Column = {
     val parameters = new RowParameters(distribution, forVectors = true)
     Draws.checkEmpty(parameters.template, Draws.widest(distribution), Some(columns))
     val draws = new Draws(from, columns, anyRow = true)
+    // An empty fill does not look into arrays.
+    if (distribution.isVarying && !parameters.hasColumns) draws.vector(0, distribution): Unit
     parameters.column(index, VectorType)(draws.vector)
   }
 

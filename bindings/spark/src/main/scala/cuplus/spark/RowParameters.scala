@@ -11,34 +11,39 @@ import org.apache.spark.sql.{Column, Row}
 private[spark] final class RowParameters(distribution: Distribution, forVectors: Boolean) {
   import RowParameters._
 
-  private val columns = distribution.fields.zipWithIndex.collect { case (it: Column, place) => (it, place) }
+  private val (places, columns) = distribution.operands.collect { case (place, it: Column) => (place, it) }.unzip
   require(
-    forVectors || distribution.fields.forall(it => it.isInstanceOf[Number] || it.isInstanceOf[Column]),
+    forVectors || places.length == distribution.operands.length,
     s"the parameters of $distribution must be numbers or columns"
   )
 
-  /** Has an empty array in place of each column, so that it can be checked and serialised. */
-  val template: Distribution = columns.foldLeft(distribution) { case (soFar, (_, place)) =>
-    val none = if (place < Reals) Array.emptyDoubleArray else Array.emptyLongArray
-    updated(soFar, Seq(place -> (if (forVectors) Strided.of(none, 0, 1) else none)))
-  }
+  def hasColumns: Boolean = columns.nonEmpty
 
-  /** `draw` is given each row's index and distribution. A null among them gives a null. */
-  def column(index: Column, dataType: DataType)(draw: (Long, Distribution) => Any): Column = {
-    val (common, places) = (template, columns.map(_._2))
+  /** Has an empty array in place of each column, so that it can be checked and serialised. */
+  val template: Distribution = updated(distribution, places, places.map { place =>
+    val none = if (place < Reals) Array.emptyDoubleArray else Array.emptyLongArray
+    if (forVectors) Strided.of(none, 0, 1) else none
+  })
+
+  /** `draw` is given each row's index and distribution. A null among them, or within an array, gives a null. */
+  def column(index: Column, dataType: DataType)(draw: Draw): Column = {
+    val (common, at) = (template, places)
     val fixed: UDF1[Any, Any] = row => if (row == null) null else draw(row.asInstanceOf[Long], common)
     val varying: UDF2[Any, Row, Any] = (row, values) =>
-      if (row == null || values.anyNull) null
-      else draw(row.asInstanceOf[Long], updated(common, places.zip(values.toSeq)))
-    val typed = columns.map { case (it, place) =>
+      if (row == null || hasNull(values.toSeq)) null
+      else draw(row.asInstanceOf[Long], updated(common, at, values.toSeq))
+    val typed = places.lazyZip(columns).map { (place, it) =>
       if (forVectors) it else if (place < Reals) it.cast(DoubleType) else whole(it)
     }
-    if (columns.isEmpty) udf(fixed, dataType).withName("cuplus_random")(whole(index))
-    else udf(varying, dataType).withName("cuplus_random")(whole(index), struct(typed: _*))
+    if (hasColumns) udf(varying, dataType).withName("cuplus_random")(whole(index), struct(typed: _*))
+    else udf(fixed, dataType).withName("cuplus_random")(whole(index))
   }
 }
 
 private object RowParameters {
+
+  /** A `Function2` would box the index. */
+  @FunctionalInterface trait Draw extends Serializable { def apply(row: Long, distribution: Distribution): Any }
 
   /** The fields of a distribution from here on are integers. */
   private final val Reals = 4
@@ -46,16 +51,23 @@ private object RowParameters {
   /** A cast would take 0.5 for 0 and "abc" for null. Inverting the bits fails at analysis for all but integers. */
   private def whole(column: Column): Column = bitwise_not(bitwise_not(column)).cast(LongType)
 
-  private def updated(distribution: Distribution, values: Seq[(Int, Any)]): Distribution = {
-    val fields = values.foldLeft(distribution.fields) { case (all, (at, it)) => all.updated(at, operand(at, it)) }
-    Distribution.of(distribution.kind, distribution.halfType, fields: _*)
+  private def hasNull(value: Any): Boolean = value match {
+    case list: collection.Seq[_] => list.exists(hasNull)
+    case _                       => value == null
   }
 
-  /** A null within an array becomes NaN, which the library reports. */
+  private def updated(distribution: Distribution, places: Seq[Int], values: Seq[Any]): Distribution =
+    if (places.isEmpty) distribution
+    else {
+      val fields = distribution.fields.clone
+      places.lazyZip(values).foreach((place, value) => fields(place) = operand(place, value))
+      Distribution.of(distribution.kind, distribution.halfType, fields.toSeq: _*)
+    }
+
   private def operand(place: Int, value: Any): Any = value match {
-    case vector: Vector => vector.toArray
+    case vector: Vector                            => vector.toArray
     case list: collection.Seq[_] if place >= Reals => list.map(Distribution.whole).toArray
-    case list: collection.Seq[_] => list.map { case it: Number => it.doubleValue; case _ => Double.NaN }.toArray
-    case _ => value
+    case list: collection.Seq[_]                   => list.map(_.asInstanceOf[Number].doubleValue).toArray
+    case _                                         => value
   }
 }

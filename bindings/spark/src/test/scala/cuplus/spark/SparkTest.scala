@@ -6,7 +6,7 @@ import java.io.ByteArrayOutputStream
 import java.lang.management.ManagementFactory
 import java.nio.file.{Files, Path}
 import org.apache.spark.api.java.JavaSparkContext
-import org.apache.spark.ml.linalg.Vector
+import org.apache.spark.ml.linalg.{Vector, Vectors}
 import org.apache.spark.serializer.KryoSerializer
 import org.apache.spark.sql.functions.{array, col, lit, when, xxhash64}
 import org.apache.spark.sql.types.{ByteType, FloatType, StringType}
@@ -237,12 +237,26 @@ class SparkTest extends munit.FunSuite {
     refusal(RandomFrame.valueAt(col("id"), dirichlet(1), seed))
   }
 
+  test("a null in a parameter, or within its array, gives a null") {
+    val hole = when(col("id") === 1, col("id"))
+    val rows = at(0, 1)(
+      RandomFrame.valueAt(col("id"), normal(hole.cast("decimal(5, 2)"), 0), seed),
+      RandomFrame.vectorAt(col("id"), normal(hole.cast("float"), 0), 2, seed),
+      RandomFrame.vectorAt(col("id"), normal(array(lit(3), hole), 0), 2, seed),
+      RandomFrame.vectorAt(col("id"), integer(array(lit(1), hole), 1), 2, seed)
+    )
+    assertEquals(rows, Seq(Seq.fill(4)(null), Seq[Any](1.0, Vectors.dense(1, 1), Vectors.dense(3, 1), Vectors.dense(1, 1))))
+  }
+
   test("a mistake fails at the call, before any task runs") {
     def why(call: => Any) = intercept[CuplusException](call).getMessage
     assert(why(RandomRDD.values[Double](context, normal(0, -1), 1, seed, 1)).contains("sigma"))
     why(RandomRDD.values[Int](context, normal(), 1, seed, 1))
     why(RandomFrame.vectors(spark, gamma(-1, 1), 1, 1, seed, 1))
+    why(RandomFrame.vectorAt(col("id"), dirichlet(Array(1.0, -1)), 2, seed))
     Seq[() => Any](
+      () => RandomFrame.vectorAt(col("id"), normal().asFloat16, 2, seed),
+      () => RandomRDD.vectors(context, normal().asFloat16, 1, 2, seed, 1),
       () => RandomRDD.shuffledIndex(context, -1, seed, 1),
       () => RandomRDD.values[Double](context, normal(), 1, seed, 0),
       () => RandomRDD.vectors(context, normal(), Long.MaxValue, 2, seed, 1),
@@ -257,6 +271,14 @@ class SparkTest extends munit.FunSuite {
     assertEquals(drawn, generator.nextLong(weights))
     assertEquals(returned.toString, generator.toString)
     assertEquals(returned.nextGaussian(), generator.nextGaussian())
+  }
+
+  test("what release 1.1 saved with Kryo goes on with the same values") {
+    val saved = Files.newInputStream(Path.of("../../../tests/released/values.kryo"))
+    val objects = new KryoSerializer(new SparkConf).newInstance().deserializeStream(saved).asIterator.toList
+    val List(generator: Generator, reals: Distribution, indices: Distribution) = objects: @unchecked
+    assertEquals((generator, reals), (Generator(42, 5, 7), gamma(3, 1)))
+    same(filled[Int](indices), filled[Int](categorical(Array(1, 0, 3))))
   }
 
   test("the README's example prints what it says") {
