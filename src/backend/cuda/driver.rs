@@ -30,8 +30,11 @@ macro_rules! functions {
         impl Driver {
             fn resolve(library: Library) -> Self {
                 let library = std::mem::ManuallyDrop::new(library);
+                // One type for all look-ups keeps them to one copy of the code.
+                // SAFETY: any symbol is an address.
+                let find = |name: &str| unsafe { library.get::<*const ()>(name) }.ok().map(|it| *it);
                 // SAFETY: these are the driver's signatures, and the library is never unloaded.
-                Self { $($name: unsafe { library.get(stringify!($name)).ok().map(|symbol| *symbol) },)* }
+                Self { $($name: find(stringify!($name)).map(|it| unsafe { std::mem::transmute_copy(&it) }),)* }
             }
         }
     };
