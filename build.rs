@@ -17,7 +17,7 @@ const PACKED: &str = "src/backend/cuda/generated";
 /// The builds of the CPU's code: a name, the bytes of a vector, and flags. They are in the order of
 /// `InstructionSet` in src/backend/host/random/choice.rs, and the code for single values is last.
 const X86: &[(&str, u32, &str)] = &[
-    ("portable", 0, "-O1"),
+    ("portable", 0, "-Os"),
     ("avx2", 32, "-O3 -mavx2 -mfma"),
     (
         "avx512",
@@ -103,6 +103,10 @@ fn compile_for_cpu(distributions: &[String]) {
             compiler.define("CUPLUS_SCALAR_BUILD", None);
         } else {
             builds.push(with(format!("{CHOOSE}/choose.cpp")));
+        }
+        if base.get_compiler().is_like_gnu() {
+            // These loops run over whole vectors, so versions with narrower ones would only take room.
+            compiler.flag("--param=vect-epilogues-nomask=0");
         }
         compiler.file(format!("{CPU}/loop.cpp"));
         for name in distributions {

@@ -74,9 +74,22 @@ pub type DrawFew =
 pub type Retry = unsafe extern "C" fn(&Run, usize);
 pub type Finish = unsafe extern "C" fn(&mut VaryingRun, *const u32, u32, bool);
 
-/// Writes Philox's blocks. It takes a destination, a generator, a tag, the first block, a count,
-/// and whether to turn each word into its standard normal.
-pub type Philox = unsafe extern "C" fn(usize, &cuplus_rng, u32, u64, usize, bool);
+/// What is written for each of Philox's blocks.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+#[allow(dead_code, reason = "C++ makes them")]
+pub enum Output {
+    Words,
+    /// The block that `cuplus_derived` makes of it, with the key 1 or 2.
+    Derived1,
+    Derived2,
+    /// Its standard normals.
+    NormalsF32,
+    NormalsF64,
+}
+
+/// Runs Philox on vectors. It takes a destination, a generator, a tag, the first block and a count.
+pub type Philox = unsafe extern "C" fn(usize, &cuplus_rng, u32, u64, usize, Output);
 
 /// Consecutive values of a sampler, for one thread to write.
 #[repr(C)]
@@ -91,8 +104,7 @@ pub struct Run {
     pub retry: Option<Retry>,
 }
 
-/// The most values in a `VaryingRun`, as in `runs.hpp`. It is a multiple of what Philox on vectors
-/// makes in a step.
+/// The most values in a `VaryingRun`, as in `runs.hpp`.
 pub const CHUNK: usize = 384;
 
 /// Consecutive values that each have their own parameters.

@@ -1,3 +1,8 @@
+#ifdef INSTRUCTION_SET
+template <> constexpr int DERIVED_BLOCKS<method_gamma_f64> = 1;
+template <> constexpr int DERIVED_BLOCKS<method_boosted_gamma_f64> = 2;
+#endif
+
 // Shapes on both sides of 1 take one path, where the general kernel would run both methods for each.
 template <> struct Quick<family_gamma_f32> {
     using F = family_gamma_f32;

@@ -1,3 +1,7 @@
+#ifdef INSTRUCTION_SET
+template <> constexpr int DERIVED_BLOCKS<method_log_normal_f64> = 0;
+#endif
+
 struct tuned_log_normal_f32 : FromMethod<method_log_normal_f32, float> {
     static constexpr u32 RUN = 96, UNROLL = 4;
     static constexpr bool RETRY_IS_RARE = true, FROM_NORMAL = true;

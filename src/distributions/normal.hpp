@@ -1,3 +1,7 @@
+#ifdef INSTRUCTION_SET
+template <> constexpr int DERIVED_BLOCKS<method_normal_f64> = 0;
+#endif
+
 template <class Stored> struct NormalF32 : FromMethod<method_normal_f32, Stored> {
     static constexpr u32 RUN = 96, UNROLL = sizeof(Stored) == 4 ? 4 : 1;
     static constexpr bool FROM_NORMAL = true;

@@ -13,6 +13,16 @@ struct Shuffles {
 };
 
 #ifdef INSTRUCTION_SET
+// Calls `write(dst, start, first, count)` for each shuffle's part of a fill. `start` is at that shuffle's beginning.
+template <class Element, class Write> INLINE void for_each_shuffle(Element *dst, u64 count, cuplus_rng start, u64 n, Write write) {
+    u64 first = start.position % n;
+    for (start.position -= first; count > 0; start.position += n, first = 0) {
+        const u64 part = count < n - first ? count : n - first;
+        write(dst, start, first, part);
+        dst += part, count -= part;
+    }
+}
+
 // Both types of element share this copy.
 [[maybe_unused]] OUTLINED void short_shuffle(u64 *words, const cuplus_rng &start, u32 n) { cuplus_short_shuffle(words, &start, n); }
 #endif
@@ -29,15 +39,12 @@ template <class Stored> struct PermutationShort : Sampler {
 
 #ifdef INSTRUCTION_SET
     // The CPU makes each shuffle whole.
-    static INLINE void generate(Stored *dst, u64 count, cuplus_rng start, u32 n, const Tables &) {
-        u32 skip = start.position % n;
-        for (start.position -= skip; count > 0; start.position += n, skip = 0) {
-            const u32 part = count < n - skip ? (u32)count : n - skip;
+    static INLINE void generate(Stored *dst, u64 count, const cuplus_rng &at, u32 n, const Tables &) {
+        for_each_shuffle(dst, count, at, n, [n](Stored *out, const cuplus_rng &start, u64 first, u64 part) {
             u64 words[8] = {};
             short_shuffle(words, start, n);
-            for (u64 i = 0; i < part; i++) dst[i] = ((const u8 *)words)[skip + i];
-            dst += part, count -= part;
-        }
+            for (u64 i = 0; i < part; i++) out[i] = ((const u8 *)words)[first + i];
+        });
     }
 #else
     struct Cursor {
@@ -87,6 +94,26 @@ template <class Unsigned> struct PermutationLong : Sampler {
 
     static INLINE Parameters prepare(const Arguments &given) { return cuplus_prepare_feistel(given.integer[0]); }
 
+#ifdef INSTRUCTION_SET
+    // A batch goes through the network together. The few cells that come out past n walk on alone.
+    static INLINE void generate(Value *dst, u64 count, const cuplus_rng &at, const Parameters &shape, const Tables &) {
+        for_each_shuffle(dst, count, at, shape.n, [p = shape](Value *out, const cuplus_rng &start, u64 first, u64 part) {
+            constexpr u32 BATCH = 256;
+            const cuplus_block key = cuplus_feistel_key(&start, p.n);
+            for (u64 done = 0; done < part; done += BATCH, out += BATCH) {
+                const u32 size = part - done < BATCH ? (u32)(part - done) : BATCH;
+                const Value index = (Value)(first + done);
+                alignas(64) u32 row[BATCH], column[BATCH], is_outside[BATCH], listed[BATCH];
+                for (u32 i = 0; i < (u32)padded(size); i++)
+                    row[i] = (u32)((index + i) >> p.bits), column[i] = (u32)(index + i) & ((1u << p.bits) - 1);
+                cuplus_feistel_rounds(row, column, (u32)padded(size), p, key);
+                for (u32 i = 0; i < size; i++) is_outside[i] = (out[i] = (Value)row[i] << p.bits | column[i]) >= (Value)p.n;
+                for (u32 k = 0, outside = list_where(listed, is_outside, 1, size); k < outside; k++)
+                    out[listed[k]] = (Value)cuplus_feistel_walk(out[listed[k]], p, key);
+            }
+        });
+    }
+#else
     struct Cursor {
         const Parameters &p;
         Shuffles shuffles;
@@ -119,6 +146,7 @@ template <class Unsigned> struct PermutationLong : Sampler {
             }
         }
     };
+#endif
 };
 
 using tuned_permutation_short_i32 = PermutationShort<u32>;

@@ -373,60 +373,87 @@ template <class Real, class Word, bool NORMAL, bool SCRAMBLED> struct Sobol : Sa
         else return PlainColumn(p, t, rng, row, place);
     }
 
+#ifdef INSTRUCTION_SET
     // On a CPU: a strip of neighbouring dimensions, which is taken from point to point.
     struct Strip {
         static constexpr u32 WIDEST = 256;
         const Parameters &p;
         const Tables &t;
         const u32 first, width;
-        Word x[WIDEST];
+        // The coordinates of `code`, as they are kept.
+        u64 code = 0;
+        alignas(64) Word x[WIDEST];
 
-        INLINE Strip(const Parameters &p, const Tables &t, u64 code, u32 first, u32 width)
-            : p(p), t(t), first(first), width(width) {
-            for (u32 i = 0; i < width; i++) x[i] = coordinate(p, t, code, first + i);
+        INLINE Strip(const Parameters &p, const Tables &t, u32 first, u32 width) : p(p), t(t), first(first), width(width) {
+            __builtin_memset(x, 0, width * sizeof *x);
         }
 
         // What the lowest of these bits of a code changes in coordinate i.
         INLINE Word step(u64 bits, u64 i) const {
             const u32 *const high = t.directions + trailing_zeros(bits) * p.capacity + first;
-            return IS_F32 ? high[i] : (Word)cuplus_join(high[i + 64 * p.capacity], high[i]);
+            return kept(IS_F32 ? high[i] : (Word)cuplus_join(high[i + 64 * p.capacity], high[i]));
+        }
+
+        INLINE void move_to(u64 next) {
+            for (u64 changed = code ^ next; changed; changed &= changed - 1) {
+                NO_OVERLAP
+                for (u64 i = 0; i < width; i++) x[i] ^= step(changed, i);
+            }
+            code = next;
         }
 
         // These two write the strip's part of the points that lie in `count` values, from `point` on.
-        INLINE void write_plain(Real *dst, u64 count, u64 point) {
+        INLINE void write_plain(Real *dst, u64 count, u64 point, Codes &codes) {
+            move_to(codes(point));
             for (u64 at = 0; at < count; at += p.dimensions) {
-                Real *__restrict const out = dst + at;
-                const u64 changed = ++point | 1ull << 63;
-                for (u64 i = 0, n = count - at < width ? count - at : width; i < n; i++)
-                    out[i] = value(x[i], t), x[i] ^= step(changed, i);
+                const u64 changed = ++point | 1ull << 63, n = count - at < width ? count - at : width;
+                NO_OVERLAP
+                for (u64 i = 0; i < n; i++) dst[at + i] = value(x[i], t), x[i] ^= step(changed, i);
             }
         }
 
-        // Works in passes that are each vectorised. A strip that is whole points takes several at a time.
+        // Within an aligned run of 256 points only a code's lowest byte changes. So `x` leaves that byte out, and
+        // two tables give what each of its halves adds. A strip that is whole points takes several at a time.
         INLINE void write_scrambled(Real *dst, u64 count, u64 point, Codes &codes) {
-            Word words[WIDEST], terms[WIDEST], factors[WIDEST];
-            u32 lowers[WIDEST];
+            alignas(64) Word words[WIDEST], terms[WIDEST], factors[WIDEST];
+            // The byte is reversed here, so its top bit is bit 0 of the code.
+            alignas(64) u32 bytes[256], halves[2][16][WIDEST];
             const u32 most = width == p.dimensions ? WIDEST / width : 1;
             for (u32 i = 0; i < most * width && i < count; i++) {
                 const auto key = i < width ? scramble_of(p, codes.rng, first + i) : Scramble<Word>{terms[i - width], factors[i - width]};
                 terms[i] = key.term, factors[i] = key.factor;
             }
-            u64 code = codes(point);
-            for (u64 at = 0, points; at < count; at += points * p.dimensions, point += points) {
-                // The points of a pass share their order's key.
-                points = (u64)~(u32)point + 1 < most ? (u64)~(u32)point + 1 : most;
-                const u64 n = count - at < points * width ? count - at : points * width;
-                lowers[0] = (u32)codes(point);
-                for (u32 k = 1, end = (u32)(n - 1) / width + 1; k < end; k++) lowers[k] = codes.order.lower((u32)point + k);
-                for (u64 k = 0; k * width < n; k++) {
-                    u64 changed = code;
-                    for (changed ^= code = cuplus_join(lowers[k], codes.order.upper); changed; changed &= changed - 1)
-                        for (u64 i = 0; i < width; i++) x[i] ^= step(changed, i);
-                    for (u64 i = 0; i < width; i++) words[k * width + i] = x[i];
+#pragma GCC unroll 1
+            for (u32 half = 0; half < 2; half++) tabulate(halves[half], 128 >> 4 * half);
+
+            for (u64 at = 0; at < count;) {
+                move_to(codes(point) & ~255ull);
+                const u64 left = (count - at - 1) / p.dimensions + 1;
+                const u32 run = left < 256 - point % 256 ? (u32)left : 256 - point % 256;
+                for (u32 k = 0; k < run; k++) bytes[k] = codes.order.scramble(reversed((u32)point + k)) >> 24;
+                for (u32 done = 0, points; done < run; done += points, at += points * p.dimensions) {
+                    points = run - done < most ? run - done : most;
+                    for (u64 k = 0; k < points; k++) {
+                        const u32 *const low = halves[0][bytes[done + k] % 16], *const high = halves[1][bytes[done + k] / 16];
+                        for (u64 i = 0; i < width; i++) words[k * width + i] = x[i] ^ low[i] ^ high[i];
+                    }
+                    const u64 n = count - at < points * width ? count - at : points * width;
+                    for (u64 i = 0; i < n; i++) words[i] = scrambled(words[i], {terms[i], factors[i]});
+                    NO_OVERLAP
+                    for (u64 i = 0; i < n; i++) dst[at + i] = value(words[i], t);
                 }
-                for (u64 i = 0; i < n; i++) words[i] = scrambled(kept(words[i]), {terms[i], factors[i]});
-                Real *__restrict const out = dst + at;
-                for (u64 i = 0; i < n; i++) out[i] = value(words[i], t);
+                point += run;
+            }
+        }
+
+        // Row n is the sum of the steps of the code's bits `top`, `top / 2` and so on, for bits 0 to 3 of n.
+        INLINE void tabulate(u32 (*rows)[WIDEST], u32 top) const {
+            __builtin_memset(rows[0], 0, width * sizeof(u32));
+#pragma GCC unroll 1
+            for (u32 n = 1; n < 16; n++) {
+                const u32 lowest = n & -n;
+                NO_OVERLAP
+                for (u64 i = 0; i < width; i++) rows[n][i] = n == lowest ? (u32)step(top / n, i) : rows[lowest][i] ^ rows[n - lowest][i];
             }
         }
     };
@@ -439,14 +466,15 @@ template <class Real, class Word, bool NORMAL, bool SCRAMBLED> struct Sobol : Sa
             const u32 rest = count < p.dimensions - begun ? (u32)count : p.dimensions - begun;
             const u64 part = begun ? rest : count;
             for (u32 start = 0; start < rest; start += Strip::WIDEST) {
-                Strip strip(p, t, codes(point), begun + start, rest - start < Strip::WIDEST ? rest - start : Strip::WIDEST);
+                Strip strip(p, t, begun + start, rest - start < Strip::WIDEST ? rest - start : Strip::WIDEST);
                 if constexpr (SCRAMBLED) strip.write_scrambled(dst + start, part - start, point, codes);
-                else strip.write_plain(dst + start, part - start, point);
+                else strip.write_plain(dst + start, part - start, point, codes);
             }
             for (u32 i = 0; MARKS_FIRST && point == 0 && i < rest; i++) dst[i] = mark();
             dst += part, count -= part;
         }
     }
+#endif
 };
 
 using tuned_sobol_f32 = Sobol<float, u32, false, false>;

@@ -202,6 +202,73 @@ fn each_call_takes_its_own_kind_of_memory() {
     });
 }
 
+/// A few values take a path of their own, which leaves every refusal to the general one.
+#[test]
+fn a_fill_of_one_value_is_refused_as_a_long_one_is() {
+    let spoilt = |spoil: fn(&mut cuplus_distribution)| {
+        let mut distribution = NORMAL;
+        spoil(&mut distribution);
+        distribution
+    };
+    let (start, mut room) = (rng(2, 0, 7), [0u64; 100]);
+    let (dst, mut refusals) = (room.as_mut_ptr().cast::<c_void>(), Vec::new());
+    for distribution in [
+        spoilt(|it| it.kind = 0),
+        spoilt(|it| it.kind = -1),
+        spoilt(|it| it.r#type = CUPLUS_TYPE_I32),
+        spoilt(|it| it.r#type = 8),
+        spoilt(|it| it.real[1] = -1.0),
+        spoilt(|it| it.real[2] = 1.0),
+        spoilt(|it| it.integer[1] = 1),
+        spoilt(|it| it.weights = 1),
+        spoilt(|it| it.spare[3] = 1),
+    ] {
+        refusals.push((dst, distribution, start));
+    }
+    refusals.push((dst.wrapping_byte_add(2), NORMAL, start));
+    refusals.push((
+        dst,
+        NORMAL,
+        cuplus_rng {
+            reserved: 1,
+            ..start
+        },
+    ));
+    // The first call of a process always takes the general path.
+    normals(1, &mut { start });
+    for (dst, distribution, start) in refusals {
+        let mut generator = start;
+        let [one, many] = [1, 100].map(|count| {
+            fails!(
+                CUPLUS_ERROR_INVALID_ARGUMENT,
+                cuplus_fill_host(dst, count, &distribution, &mut generator)
+            )
+        });
+        assert_eq!((one, generator), (many, start));
+    }
+    let mut last = cuplus_rng {
+        position: u64::MAX,
+        ..start
+    };
+    fails!(
+        CUPLUS_ERROR_INVALID_ARGUMENT,
+        cuplus_fill_host(dst, 1, &NORMAL, &mut last)
+    );
+    assert_eq!(room, [0; 100]);
+
+    Child::pooled().run(|| {
+        let (device, mut own) = (DeviceBuffer::new(40), start);
+        normals(1, &mut own);
+        for (dst, generator) in [(device.ptr(), &raw mut own), (dst, device.ptr().cast())] {
+            let message = fails!(
+                CUPLUS_ERROR_INVALID_POINTER,
+                cuplus_fill_host(dst, 1, &NORMAL, generator)
+            );
+            assert!(message.contains("device memory"), "{message}");
+        }
+    });
+}
+
 #[test]
 fn a_matrix_made_in_shards_equals_one_fill() {
     // Large enough that each of 4 shards takes a GPU's bulk kernel, and each of 8 its small one.

@@ -32,7 +32,7 @@ typedef int64_t cuplus_i64;
 #define CUPLUS_INLINE static __device__ __forceinline__
 #elif defined(__CUDACC__)
 #define CUPLUS_INLINE static __host__ __device__ __forceinline__
-#elif defined(CUPLUS_LIBRARY_BUILD)
+#elif defined(CUPLUS_LIBRARY_BUILD) && !defined(__OPTIMIZE_SIZE__)
 #define CUPLUS_INLINE static inline __attribute__((always_inline))
 #else
 #define CUPLUS_INLINE static inline
@@ -76,6 +76,13 @@ typedef int64_t cuplus_i64;
 #define CUPLUS_SKIP(condition) (__builtin_constant_p(condition) && (condition))
 #else
 #define CUPLUS_SKIP(condition) (condition)
+#endif
+
+/* A branch that skips work pays in scalar code. It would split a warp, or keep a loop from being vectorised. */
+#if defined(__CUDA_ARCH__) || (defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SCALAR_BUILD))
+#define CUPLUS_SHORTCUT(condition) 0
+#else
+#define CUPLUS_SHORTCUT(condition) (condition)
 #endif
 
 #endif

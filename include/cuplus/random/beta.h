@@ -122,7 +122,7 @@ CUPLUS_INLINE int CUPLUS_(try_beta)(CUPLUS_REAL *out, const CUPLUS_(beta) *p, co
  * the lanes of a warp take one path whatever their numbers.
  */
 CUPLUS_INLINE int CUPLUS_(retry_beta)(CUPLUS_REAL *out, const CUPLUS_(beta) *p, const cuplus_source *s, cuplus_u32 n) {
-    const cuplus_block bits = cuplus_more(s, 3 * n - 3);
+    const cuplus_block bits = CUPLUS_SHORTCUT(n == 1) ? s->share.bits : cuplus_more(s, 3 * n - 3);
     CUPLUS_(candidate) c[2];
     CUPLUS_REAL t[2];
     CUPLUS_(two_candidates)(c, bits, s, 3 * n - 2);

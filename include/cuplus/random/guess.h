@@ -33,13 +33,6 @@ CUPLUS_INLINE float cuplus_rough_abs(float x) {
 #endif
 }
 
-/* A branch that skips work pays in scalar code. It would split a warp, or keep a loop from being vectorised. */
-#if defined(__CUDA_ARCH__) || (defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SCALAR_BUILD))
-#define CUPLUS_SHORTCUT(condition) 0
-#else
-#define CUPLUS_SHORTCUT(condition) (condition)
-#endif
-
 /* Adding 1.5 * 2^23 rounds a float to an integer, which the sum's lower bits then hold. */
 #define CUPLUS_ROUNDER_F32 12582912.0f
 

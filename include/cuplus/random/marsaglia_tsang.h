@@ -82,9 +82,14 @@ CUPLUS_INLINE int CUPLUS_(judge_gamma)(CUPLUS_REAL *out, const CUPLUS_(gamma) *p
     return CUPLUS_(gamma_accepts)(*p, t, c.u);
 }
 
+CUPLUS_ALWAYS_INLINE CUPLUS_(candidate) CUPLUS_(candidate_of_retry)(const cuplus_source *s, cuplus_u32 n, int is_boosted) {
+    if (CUPLUS_SHORTCUT(n == 1 && CUPLUS_(first_candidate)(s).is_final)) return CUPLUS_(first_candidate)(s);
+    return CUPLUS_(candidate_number)(s, n - 1, is_boosted);
+}
+
 CUPLUS_INLINE int CUPLUS_(retry_gamma)(CUPLUS_REAL *out, const CUPLUS_(gamma) *p, const cuplus_source *s,
                                        cuplus_u32 n) {
-    return CUPLUS_(judge_gamma)(out, p, CUPLUS_(candidate_number)(s, n - 1, 0));
+    return CUPLUS_(judge_gamma)(out, p, CUPLUS_(candidate_of_retry)(s, n, 0));
 }
 
 /* The same two for a shape below 1. */
@@ -97,7 +102,7 @@ CUPLUS_INLINE int CUPLUS_(try_boosted_gamma)(CUPLUS_REAL *out, const CUPLUS_(gam
 
 CUPLUS_INLINE int CUPLUS_(retry_boosted_gamma)(CUPLUS_REAL *out, const CUPLUS_(gamma) *p, const cuplus_source *s,
                                                cuplus_u32 n) {
-    const int is_done = CUPLUS_(judge_gamma)(out, p, CUPLUS_(candidate_number)(s, n - 1, 1));
+    const int is_done = CUPLUS_(judge_gamma)(out, p, CUPLUS_(candidate_of_retry)(s, n, 1));
     *out = CUPLUS_(gamma_boost)(*p, *out, CUPLUS_(boost_exponential)(s));
     return is_done;
 }

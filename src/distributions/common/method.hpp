@@ -81,6 +81,12 @@ template <class F> struct Quick {
     static constexpr bool EXISTS = false;
 };
 
+#ifdef INSTRUCTION_SET
+// For a method whose shares are the standard normals of a block, and halves of the first few blocks that
+// `cuplus_derived` makes of it: how many those are. The CPU then makes them far faster than `split` would.
+template <class M> constexpr int DERIVED_BLOCKS = -1;
+#endif
+
 // The tables that `WHICH` names, from wherever a `Stage` puts them. The others stay in place.
 template <u32 WHICH, u32 QUANTILE_COPIES> struct SomeTables {
     static constexpr u32 HAS_QUANTILE = WHICH & 1, HAS_LOGARITHMS = WHICH >> 1 & 1, HAS_CIRCLE = WHICH >> 2 & 1;

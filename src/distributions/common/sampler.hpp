@@ -48,6 +48,10 @@ struct Needs {
 //   Cursor(const Parameters &, const Tables &, const cuplus_rng &at)
 //   template <u32 N> void Cursor::values(Value out[N], u64 index)
 //
+// That serves a GPU. For the CPU it brings its own loop:
+//
+//   static void generate(Element *dst, u64 count, const cuplus_rng &at, const Parameters &, const Tables &)
+//
 // It may replace these defaults.
 struct Sampler {
     // A fill takes the first of its family's samplers that has its type and suits its parameters.

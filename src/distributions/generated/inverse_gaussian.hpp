@@ -87,6 +87,7 @@ struct method_inverse_gaussian_f64 : family_inverse_gaussian_f64 {
     static INLINE void split(cuplus_share *pair, cuplus_block block, const cuplus_tables *t) { cuplus_split_gamma(pair, block, t); }
 };
 
+#include "../inverse_gaussian.hpp"
 
 using methods_inverse_gaussian_f32 = List<method_inverse_gaussian_f32>;
 using samplers_inverse_gaussian_f32 = List<FromMethod<method_inverse_gaussian_f32>>;

@@ -2,18 +2,16 @@
 #pragma once
 
 #include "../../../choose/inversion.hpp"
+#include "../random/philox.hpp"
 
 using namespace choose;
-
-// Writes `count` blocks from the one numbered `first` on. Mirrors `Philox` in distributions/compiled.rs.
-typedef void Philox(void *dst, const cuplus_rng *rng, u32 tag, u64 first, u64 count, bool as_normals);
 
 // One thread's share of a call: a range of the indices, counted row of weights by row of weights.
 // Mirrors `Piece` in mod.rs.
 struct Piece {
     u64 first, count;
     char *scratch;
-    Philox *philox;
+    Philox philox;
     // A `Mark`, which is set for the first row with a fault.
     u64 marked_row;
     u32 source, rule;
@@ -60,7 +58,7 @@ void for_each_row(const Choice &c, const Piece &piece, Prepare prepare, Draw dra
 
 void make_blocks(cuplus_block *blocks, const Piece &piece, const cuplus_rng &rng, u32 tag, u64 first, u32 count) {
     // A few are quicker without vectors, and the vector code does not wrap around.
-    if (count >= 4 && first + count > first) return piece.philox(blocks, &rng, tag, first, count, false);
+    if (count >= 4 && first + count > first) return piece.philox(blocks, &rng, tag, first, count, Output::WORDS);
     for (u32 i = 0; i < count; i++) blocks[i] = cuplus_block_at(&rng, tag, first + i);
 }
 

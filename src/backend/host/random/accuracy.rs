@@ -9,14 +9,19 @@ fn ulp(z: f64, bits: i32) -> f64 {
     2f64.powi(z.abs().max(1.0).log2().floor() as i32 - bits)
 }
 
+fn apply(transform: Transform, halves: [u64; 2]) -> [u64; 2] {
+    let mut out = [0; 2];
+    // SAFETY: they come from its `stage`, and there is room for one lane.
+    unsafe { transform.finish(&transform.stage(halves), out.as_mut_ptr().cast()) };
+    out
+}
+
 fn normal_f32(word: u32) -> f32 {
-    f32::from_bits(Transform::NormalF32(None).apply([u64::from(word), 0])[0] as u32)
+    f32::from_bits(apply(Transform::NormalF32(None), [u64::from(word), 0])[0] as u32)
 }
 
 fn normal_f64(x0: u64, x1: u64) -> [f64; 2] {
-    Transform::NormalF64(None)
-        .apply([x0, x1])
-        .map(f64::from_bits)
+    apply(Transform::NormalF64(None), [x0, x1]).map(f64::from_bits)
 }
 
 /// Tries every 61st value that the transform can give, or all with `CUPLUS_TEST_EXHAUSTIVE` set,

@@ -8,7 +8,7 @@ use super::transform::Transform;
 use crate::abi::cuplus_rng;
 use crate::base::config::Simd;
 use crate::base::error::{Result, fail};
-use crate::distributions::{self, compiled::Philox};
+use crate::distributions::{self, compiled::Output, compiled::Philox};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -92,9 +92,9 @@ impl InstructionSet {
     pub fn philox(self) -> Philox {
         macro_rules! callback {
             ($run:path) => {{
-                unsafe extern "C" fn blocks(dst: usize, rng: &cuplus_rng, tag: u32, first: u64, count: usize, as_normals: bool) {
+                unsafe extern "C" fn blocks(dst: usize, rng: &cuplus_rng, tag: u32, first: u64, count: usize, output: Output) {
                     // SAFETY: only code for the same instruction set calls this, and gives the room.
-                    unsafe { $run(philox::Work::blocks(dst, rng, tag, first, count, as_normals)) }
+                    unsafe { $run(philox::Work::blocks(dst, rng, tag, first, count, output)) }
                 }
                 blocks
             }};

@@ -5,7 +5,9 @@
 #include <cuplus/random/counts.h>
 #include <cuplus/random/tails.h>
 
-// Every function is local or inlined. Otherwise the linker could keep one instruction set's copy for all.
+#include "lists.hpp"
+
+// Every other function is local or inlined. Otherwise the linker could keep one instruction set's copy for all.
 namespace {
 
 #include DISTRIBUTION

@@ -178,12 +178,12 @@ impl Vector for Neon {
     }
 
     #[inline(always)]
-    unsafe fn rows_f64<const ROWS: usize>(self, table: &Table<ROWS>) -> [Self; 2] {
+    unsafe fn rows_f64<const ROWS: usize>(&self, half: usize, table: &Table<ROWS>) -> [Self; 2] {
         // SAFETY: NEON is part of the target, and the caller bounds the indices.
         unsafe {
-            let at = transmute::<[Register; 2], [u64; 4]>(self.lanes);
-            let even = Self::new([row(table, at[0]), row(table, at[2])]);
-            let odd = Self::new([row(table, at[1]), row(table, at[3])]);
+            let [a, b, c, d] = transmute::<&[Register; 2], &[[u32; 2]; 4]>(&self.lanes);
+            let even = Self::new([row(table, a[half].into()), row(table, c[half].into())]);
+            let odd = Self::new([row(table, b[half].into()), row(table, d[half].into())]);
             [
                 both!(i vzip1q_u64(even, odd) i),
                 both!(i vzip2q_u64(even, odd) i),

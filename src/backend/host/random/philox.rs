@@ -4,9 +4,11 @@ use super::transform::Transform;
 use super::vector::Vector;
 use crate::abi::cuplus_rng;
 use crate::backend::fill::round_keys;
+use crate::distributions::compiled::Output;
+use std::mem::MaybeUninit;
 
-/// The most bytes that one step writes: four vectors of eight blocks.
-const LONGEST_STEP: usize = 4 * 8 * 16;
+/// The most bytes that one batch writes: four steps of four vectors of eight blocks.
+const LONGEST_BATCH: usize = 4 * 4 * 8 * 16;
 
 /// How far ahead the destination is fetched. Otherwise stores wait for memory, and stall the rest.
 const PREFETCH_BYTES: usize = 2048;
@@ -38,7 +40,7 @@ impl Work {
                 transform.tag(),
                 rng.position / per_block,
                 0,
-                false,
+                Output::Words,
             )
         }
     }
@@ -50,13 +52,15 @@ impl Work {
         tag: u32,
         first: u64,
         count: usize,
-        as_normals: bool,
+        output: Output,
     ) -> Self {
         Self {
-            transform: if as_normals {
-                Transform::NormalF32(None)
-            } else {
-                Transform::Words
+            transform: match output {
+                Output::Words => Transform::Words,
+                Output::Derived1 => Transform::Derived(1),
+                Output::Derived2 => Transform::Derived(2),
+                Output::NormalsF32 => Transform::NormalF32(None),
+                Output::NormalsF64 => Transform::NormalF64(None),
             },
             tag,
             dst,
@@ -72,10 +76,7 @@ impl Work {
 /// The words of the block with that number. The generator's position is not read.
 pub fn block(rng: &cuplus_rng, tag: u32, number: u64) -> [u32; 4] {
     let mut counters = [[number, number >> 32, rng.substream.into(), tag.into()]];
-    philox::<u64, 1>(
-        &mut counters,
-        &round_keys(rng.seed).map(|key| key.map(u64::from)),
-    );
+    philox::<u64, 1>(&mut counters, &keys_of(0, rng.seed));
     counters[0].map(|word| word as u32)
 }
 
@@ -116,11 +117,12 @@ unsafe fn generate<V: Vector>(mut work: Work) {
         // SAFETY: a part of the range vouched for. Each arm gets a loop of its own.
         unsafe {
             match work.transform {
-                one @ Transform::Words => generate_part::<V, 3>(part, one),
-                one @ Transform::UniformF32(_) => generate_part::<V, 4>(part, one),
-                one @ Transform::UniformF64(_) => generate_part::<V, 4>(part, one),
-                one @ Transform::NormalF32(_) => generate_part::<V, 3>(part, one),
-                one @ Transform::NormalF64(_) => generate_part::<V, 3>(part, one),
+                one @ Transform::Words => generate_part::<V, 3, 1>(part, one),
+                one @ Transform::Derived(_) => generate_part::<V, 3, 1>(part, one),
+                one @ Transform::UniformF32(_) => generate_part::<V, 4, 1>(part, one),
+                one @ Transform::UniformF64(_) => generate_part::<V, 4, 1>(part, one),
+                one @ Transform::NormalF32(_) => generate_part::<V, 3, 1>(part, one),
+                one @ Transform::NormalF64(_) => generate_part::<V, 4, 4>(part, one),
             }
         }
         (work.dst, work.bytes) = (work.dst + bytes, work.bytes - bytes);
@@ -129,16 +131,23 @@ unsafe fn generate<V: Vector>(mut work: Work) {
 }
 
 /// Each step interleaves `WAYS` independent vectors of Philox blocks, to hide the multiplier's latency.
-/// Four are faster than three for uniforms, but not for normals.
+/// Four are faster than three for uniforms, but not for f32 normals.
+///
+/// Philox runs for a batch of up to `STEPS` steps before the transform does. With several, the transform
+/// finds its table indices in memory, and the two chains of latency do not add up.
 #[inline(always)]
-unsafe fn generate_part<V: Vector, const WAYS: usize>(work: Work, transform: Transform) {
-    const { assert!(WAYS * V::LANES * 16 <= LONGEST_STEP) };
+unsafe fn generate_part<V: Vector, const WAYS: usize, const STEPS: usize>(
+    work: Work,
+    transform: Transform,
+) {
+    const { assert!(STEPS * WAYS * V::LANES * 16 <= LONGEST_BATCH) };
     // SAFETY: the caller checked the processor.
     let order = unsafe { V::lane_order() };
-    let mut keys = [[order; 2]; 10];
-    for (vectors, key) in keys.iter_mut().zip(round_keys(work.seed)) {
-        *vectors = [order.constant(key[0].into()), order.constant(key[1].into())];
-    }
+    let keys = keys_of(order, work.seed);
+    let second_keys = match transform {
+        Transform::Derived(key) => Some(keys_of(order, key)),
+        _ => None,
+    };
     let fixed = [
         order.constant(work.first >> 32),
         order.constant(work.substream.into()),
@@ -146,39 +155,67 @@ unsafe fn generate_part<V: Vector, const WAYS: usize>(work: Work, transform: Tra
     ];
     let mut blocks = order.add(order.constant(work.first));
 
-    let step = WAYS * V::LANES * 16;
+    let (vector, step) = (V::LANES * 16, WAYS * V::LANES * 16);
     let (mut dst, mut left, mut skip) = (work.dst as *mut u8, work.bytes, work.skip);
-    // The first and last steps may be partial. They are made here, and copied.
-    let mut spare = [0u8; LONGEST_STEP];
+    // The first and last batches may be partial. They are made here, and copied.
+    let mut spare = MaybeUninit::<[u8; LONGEST_BATCH]>::uninit();
+    let mut staged = [[[order; 3]; WAYS]; STEPS];
     while left > 0 {
-        let bytes = left.min(step - skip);
-        let out = if bytes == step {
+        let bytes = left.min(STEPS * step - skip);
+        let batch = &mut staged[..(skip + bytes).div_ceil(step).clamp(1, STEPS)];
+        let is_whole = bytes == batch.len() * step;
+        let out = if is_whole {
             dst
         } else {
-            spare.as_mut_ptr()
+            spare.as_mut_ptr().cast()
         };
-        for line in (0..step).step_by(64) {
-            order.prefetch(dst.wrapping_add(PREFETCH_BYTES + line));
-        }
-        let mut counters = [[order; 4]; WAYS];
-        for counter in &mut counters {
-            *counter = [blocks, fixed[0], fixed[1], fixed[2]];
-            blocks = blocks.add(order.constant(V::LANES as u64));
-        }
-        philox(&mut counters, &keys);
-        // SAFETY: `out` has room for a step, and `dst` for the `bytes` that are left at least.
+        // Each pass fetches a share of the lines, so that memory is busy throughout.
+        let ahead = dst.wrapping_add(PREFETCH_BYTES);
+        // SAFETY: `out` has room for the batch, and `dst` for the `bytes` that are left at least. The
+        // vectors come from `stage`, and the bytes that are copied have been written.
         unsafe {
-            for (way, [w0, w1, w2, w3]) in counters.into_iter().enumerate() {
-                let [first, second] = transform.apply([w0.pack(w1), w2.pack(w3)]);
-                V::store(out.add(way * V::LANES * 16), first, second);
+            for (n, ways) in batch.iter_mut().enumerate() {
+                for line in (0..step).step_by(if STEPS == 1 { 64 } else { 128 }) {
+                    order.prefetch(ahead.wrapping_add(n * step + line));
+                }
+                let mut counters = [[order; 4]; WAYS];
+                for counter in &mut counters {
+                    *counter = [blocks, fixed[0], fixed[1], fixed[2]];
+                    blocks = blocks.add(order.constant(V::LANES as u64));
+                }
+                philox(&mut counters, &keys);
+                if let Some(keys) = &second_keys {
+                    philox(&mut counters, keys);
+                }
+                for (way, [w0, w1, w2, w3]) in counters.into_iter().enumerate() {
+                    ways[way] = transform.stage([w0.pack(w1), w2.pack(w3)]);
+                    if STEPS == 1 {
+                        transform.finish(&ways[way], out.add(way * vector));
+                    }
+                }
             }
-            if bytes < step {
+            if STEPS > 1 {
+                for (n, staged) in batch.as_flattened().iter().enumerate() {
+                    order.prefetch(ahead.wrapping_add(n * vector + 64));
+                    transform.finish(staged, out.add(n * vector));
+                }
+            }
+            if !is_whole {
                 dst.copy_from_nonoverlapping(out.add(skip), bytes);
             }
             dst = dst.add(bytes);
         }
         (left, skip) = (left - bytes, 0);
     }
+}
+
+#[inline(always)]
+fn keys_of<V: Vector>(like: V, seed: u64) -> [[V; 2]; 10] {
+    let mut keys = [[like; 2]; 10];
+    for (vectors, key) in keys.iter_mut().zip(round_keys(seed)) {
+        *vectors = [like.constant(key[0].into()), like.constant(key[1].into())];
+    }
+    keys
 }
 
 /// Philox4x32-10. A word is the low half of its lane, and the high half is ignored.
@@ -228,10 +265,7 @@ mod tests {
             ),
         ] {
             let mut counters = [counter];
-            philox::<u64, 1>(
-                &mut counters,
-                &round_keys(seed).map(|key| key.map(u64::from)),
-            );
+            philox::<u64, 1>(&mut counters, &keys_of(0, seed));
             assert_eq!(counters[0].map(|word| word as u32), answer);
         }
     }

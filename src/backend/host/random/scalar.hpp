@@ -3,36 +3,20 @@
 
 #include "runs.hpp"
 
-// The source of the value at `at.position`, from the block that holds its share.
-template <class M> INLINE cuplus_source source_in(const cuplus_block &block, const cuplus_rng &at) {
-    const cuplus_tables tables = cuplus_tables_in_place();
-    cuplus_share share;
-    if constexpr (M::SPLITS) {
-        cuplus_share pair[2];
-        M::split(pair, block, &tables);
-        share = cuplus_either(at.position % 2, pair[1], pair[0]);
-    } else {
-        share = cuplus_share_of(block, M::BITS, at.position % (128 / M::BITS));
-    }
-    return cuplus_source_of(share, &tables, &at, 0, M::TAG);
-}
-
 // A method's retries are most of its code, so all of its users share this copy.
-template <class M> OUTLINED typename M::Value retried(const ParametersOf<M> &p, cuplus_block block, const cuplus_rng &at) {
+template <class M> OUTLINED typename M::Value retried(const ParametersOf<M> &p, const cuplus_share &share, const cuplus_rng &at) {
+    const cuplus_tables tables = cuplus_tables_in_place();
     typename M::Value value = 0;
-    retry_until_done<M>(&value, p, source_in<M>(block, at));
+    retry_until_done<M>(&value, p, cuplus_source_of(share, &tables, &at, 0, M::TAG));
     return value;
 }
 
 template <class M> INLINE typename M::Value value_at(const ParametersOf<M> &p, const cuplus_rng &at, bool was_tried) {
-    const cuplus_block block = cuplus_block_at(&at, M::TAG, at.position / per_block<FromMethod<M>>());
+    const cuplus_source source = source_at<M>(at, cuplus_tables_in_place());
     typename M::Value value = 0;
-    if (!M::RETRIES || !was_tried) {
-        const cuplus_source source = source_in<M>(block, at);
-        if (CUPLUS_LIKELY(M::first_try(&value, &p, &source))) return value;
-    }
-    // With a copy made here, the parameters of the first try can stay in registers.
-    if constexpr (M::RETRIES) value = retried<M>(ParametersOf<M>(p), block, at);
+    if ((!M::RETRIES || !was_tried) && CUPLUS_LIKELY(M::first_try(&value, &p, &source))) return value;
+    // With copies that are made here, the first try can keep its own in registers.
+    if constexpr (M::RETRIES) value = retried<M>(ParametersOf<M>(p), cuplus_share(source.share), at);
     return value;
 }
 
@@ -46,10 +30,20 @@ template <class S> void retry(const Run *run, const Doubts *doubts) {
         const u32 i = doubts->listed[n], first = SPLITS<S> ? i : i * S::GROUP;
         typename S::Value *const out = (typename S::Value *)doubts->values + first;
         at.position = doubts->position + first;
-        // The blocks of such a sampler hold normals by now, and its doubt is wider than its method's.
-        if constexpr (S::FROM_NORMAL) *out = value_at<typename S::Method>(parameters, at, false);
-        else if constexpr (S::TAKES_ANY_TYPE || SPLITS<S>) *out = retried<typename S::Method>(parameters, doubts->blocks[i / per_block<S>()], at);
-        else S::retry(out, ((const typename S::Bits *)doubts->blocks)[i], at, parameters, tables);
+        [[maybe_unused]] const auto *const bits = (const typename S::Bits *)doubts->bits;
+        if constexpr (S::FROM_NORMAL) {
+            // The blocks hold normals by now, and the sampler's doubt is wider than its method's.
+            *out = value_at<typename S::Method>(parameters, at, false);
+        } else if constexpr (SPLITS<S>) {
+            using M = typename S::Method;
+            *out = retried<M>(parameters, (*(const Shares<M, CHUNK_BLOCKS> *)doubts->bits)[i], at);
+        } else if constexpr (S::TAKES_ANY_TYPE) {
+            cuplus_share share;
+            S::shares_of(&share, bits[i], tables.all());
+            *out = retried<typename S::Method>(parameters, share, at);
+        } else {
+            S::retry(out, bits[i], at, parameters, tables);
+        }
     }
 }
 

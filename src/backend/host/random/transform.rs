@@ -10,6 +10,8 @@ use crate::distributions::{self as sampler, tag};
 use std::f64::consts::LN_2;
 
 const ONE: u64 = 1f64.to_bits();
+const MANTISSA: u64 = (1 << 52) - 1;
+const LEAST_M: u64 = 0x3fe7_f800 << 32;
 const S1: f64 = f64::from_bits(0x3f89_21fb_5444_2d18);
 const S3: f64 = f64::from_bits(0xbe94_abbc_e625_be53);
 const S5: f64 = f64::from_bits(0x3d84_66bc_6775_aae2);
@@ -21,6 +23,8 @@ const C4: f64 = f64::from_bits(0x3e10_3c1d_2c2e_5c2a);
 #[derive(Clone, Copy)]
 pub enum Transform {
     Words,
+    /// The words of a second block, under this key, whose counter is the first.
+    Derived(u64),
     /// Width, low, least and greatest.
     UniformF32(Option<[u64; 4]>),
     UniformF64(Option<[u64; 4]>),
@@ -56,7 +60,7 @@ impl Transform {
 
     pub fn tag(self) -> u32 {
         match self {
-            Self::Words => tag::BITS_32,
+            Self::Words | Self::Derived(_) => tag::BITS_32,
             Self::UniformF32(_) => tag::UNIFORM_F32,
             Self::UniformF64(_) => tag::UNIFORM_F64,
             Self::NormalF32(_) => tag::NORMAL_F32,
@@ -66,22 +70,41 @@ impl Transform {
 
     pub fn value_bytes(self) -> usize {
         match self {
-            Self::Words | Self::UniformF32(_) | Self::NormalF32(_) => 4,
+            Self::Words | Self::Derived(_) | Self::UniformF32(_) | Self::NormalF32(_) => 4,
             Self::UniformF64(_) | Self::NormalF64(_) => 8,
         }
     }
 
-    /// The two halves of each block's output, from its `x0` and `x1`.
+    /// What `finish` needs of each block's `x0` and `x1`. For f64 normals that is `g`, `x1`, and the
+    /// numbers of their rows in the two tables.
     #[inline(always)]
-    pub fn apply<V: Vector>(self, [x0, x1]: [V; 2]) -> [V; 2] {
+    pub fn stage<V: Vector>(self, [x0, x1]: [V; 2]) -> [V; 3] {
+        let Self::NormalF64(_) = self else {
+            return [x0, x1, x1];
+        };
+        // The exponent's bias keeps `g` positive, because AVX2 has no signed 64-bit shift.
+        let g = uniform_f64(x0).add(x0.constant(ONE - LEAST_M));
+        [g, x1, g.shr(44).and(g.constant(255)).pack(x1.shr(55))]
+    }
+
+    /// Writes the blocks' output.
+    ///
+    /// # Safety
+    /// The vectors must come from this transform's `stage`, and `out` have room for 16 bytes a lane.
+    #[inline(always)]
+    pub unsafe fn finish<V: Vector>(self, &[x0, x1, ref rows]: &[V; 3], out: *mut u8) {
         let [first, second] = match self {
-            Self::Words => [x0, x1],
+            Self::Words | Self::Derived(_) => [x0, x1],
             Self::UniformF32(_) => [uniform_f32(x0), uniform_f32(x1)],
             Self::UniformF64(_) => [uniform_f64(x0), uniform_f64(x1)],
             Self::NormalF32(_) => [normal_f32(x0), normal_f32(x1)],
-            Self::NormalF64(_) => normal_f64(x0, x1),
+            // SAFETY: `stage` has kept 8 bits for the first row and 9 for the second.
+            Self::NormalF64(_) => unsafe {
+                normal_f64(x0, x1, rows.rows_f64(0, &LOG), rows.rows_f64(1, &CIRCLE))
+            },
         };
-        [self.scale(first), self.scale(second)]
+        // SAFETY: the caller gives the room.
+        unsafe { V::store(out, self.scale(first), self.scale(second)) }
     }
 
     #[inline(always)]
@@ -140,43 +163,34 @@ fn normal_f32<V: Vector>(w: V) -> V {
 }
 
 #[inline(always)]
-fn normal_f64<V: Vector>(x0: V, x1: V) -> [V; 2] {
-    const MANTISSA: u64 = (1 << 52) - 1;
-    const LEAST_M: u64 = 0x3fe7_f800 << 32;
+fn normal_f64<V: Vector>(g: V, x1: V, [i, l]: [V; 2], [c, s]: [V; 2]) -> [V; 2] {
     const TWO_TO_52: f64 = (1u64 << 52) as f64;
-    let u = uniform_f64(x0);
-    // The exponent's bias keeps `g` positive, because AVX2 has no signed 64-bit shift.
-    let g = u.add(u.constant(ONE - LEAST_M));
     let k = g
         .shr(52)
-        .or(float(u, TWO_TO_52))
-        .sub_f64(float(u, TWO_TO_52 + 1023.0));
-    let m = g.and(u.constant(MANTISSA)).add(u.constant(LEAST_M));
-    // SAFETY: the mask keeps the row under 256.
-    let [i, l] = unsafe { g.shr(44).and(u.constant(255)).rows_f64(&LOG) };
-    let r = m.fma_f64(i, float(u, -1.0));
-    let q = float(u, -0.4)
-        .fma_f64(r, float(u, 0.5))
-        .fma_f64(r, float(u, -2.0 / 3.0));
-    let q = q.fma_f64(r, float(u, 1.0)).fma_f64(r, float(u, -2.0));
-    let radius = k.fma_f64(float(u, -2.0 * LN_2), q.fma_f64(r, l)).sqrt_f64();
+        .or(float(g, TWO_TO_52))
+        .sub_f64(float(g, TWO_TO_52 + 1023.0));
+    let m = g.and(g.constant(MANTISSA)).add(g.constant(LEAST_M));
+    let r = m.fma_f64(i, float(g, -1.0));
+    let q = float(g, -0.4)
+        .fma_f64(r, float(g, 0.5))
+        .fma_f64(r, float(g, -2.0 / 3.0));
+    let q = q.fma_f64(r, float(g, 1.0)).fma_f64(r, float(g, -2.0));
+    let radius = k.fma_f64(float(g, -2.0 * LN_2), q.fma_f64(r, l)).sqrt_f64();
 
-    // SAFETY: nine bits are left, so the row is under 512.
-    let [c, s] = unsafe { x1.shr(55).rows_f64(&CIRCLE) };
     let d = x1
-        .and(u.constant(MANTISSA))
-        .or(u.constant(ONE))
-        .sub_f64(float(u, 1.5));
+        .and(g.constant(MANTISSA))
+        .or(g.constant(ONE))
+        .sub_f64(float(g, 1.5));
     let e = d.mul_f64(d);
-    let a = radius.fma_f64(float(u, C4).fma_f64(e, float(u, C2)).mul_f64(e), radius);
+    let a = radius.fma_f64(float(g, C4).fma_f64(e, float(g, C2)).mul_f64(e), radius);
     let b = radius.mul_f64(
-        float(u, S5)
-            .fma_f64(e, float(u, S3))
-            .fma_f64(e, float(u, S1))
+        float(g, S5)
+            .fma_f64(e, float(g, S3))
+            .fma_f64(e, float(g, S1))
             .mul_f64(d),
     );
     [
-        a.fma_f64(c, b.mul_f64(s).xor(float(u, -0.0))),
+        a.fma_f64(c, b.mul_f64(s).xor(float(g, -0.0))),
         a.fma_f64(s, b.mul_f64(c)),
     ]
 }

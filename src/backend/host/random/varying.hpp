@@ -2,7 +2,7 @@
 // time, in passes that are each simple enough to be vectorised.
 #pragma once
 
-#include "tries.hpp"
+#include "runs.hpp"
 
 // First tries for a chunk whose parameters all suit the method M.
 template <class M, class Chunk>
@@ -12,13 +12,13 @@ OUTLINED void first_tries(typename M::Value *__restrict out, u32 *__restrict is_
     const cuplus_tables tables = cuplus_tables_in_place();
     const u64 skip = run.rng.position % PER_BLOCK, count = padded(run.count);
     const u32 block_count = (skip + count + PER_BLOCK - 1) / PER_BLOCK;
-    alignas(64) cuplus_block blocks[BLOCKS];
-    run.philox(blocks, &run.rng, M::TAG, run.rng.position / PER_BLOCK, M::SPLITS ? padded(block_count) : block_count, false);
-
+    const u64 first = run.rng.position / PER_BLOCK;
     if constexpr (M::SPLITS) {
-        const Shares<M, BLOCKS> shares(blocks, block_count);
+        const Shares<M, BLOCKS> shares(run.philox, run.rng, first, block_count);
         for (u64 i = 0; i < count; i++) is_doubtful[i] = !try_share<M>(out + i, M::prepare(given[i]), shares[skip + i], tables);
     } else {
+        alignas(64) cuplus_block blocks[BLOCKS];
+        run.philox(blocks, &run.rng, M::TAG, first, block_count, Output::WORDS);
         for (u64 i = 0; i < count; i++) {
             cuplus_share share;
             S::shares_of(&share, ((const typename S::Bits *)blocks)[skip + i], tables);
@@ -27,18 +27,8 @@ OUTLINED void first_tries(typename M::Value *__restrict out, u32 *__restrict is_
     }
 }
 
-// Sets `out[i]` to `in[i]` where the method is that one.
-template <class T> OUTLINED void take_where(T *__restrict out, const T *in, const u32 *methods, u32 method, u32 count) {
-    for (u64 i = 0; i < padded(count); i++) out[i] = methods[i] == method ? in[i] : out[i];
-}
-
-// A copy of `in` in which elements of other methods have the parameter of element `model`.
-template <class T> OUTLINED const void *only_for(void *room, const void *in, const u32 *methods, u32 model, u32 count) {
-    T *const out = (T *)room, usable = ((const T *)in)[model];
-    for (u64 i = 0; i < padded(count); i++) out[i] = usable;
-    take_where(out, (const T *)in, methods, methods[model], count);
-    return out;
-}
+// A single draw takes about as long as this many first tries on vectors.
+constexpr u32 SINGLE_DRAW_COST = 16;
 
 // The count is at most CHUNK. Parameters past it are good or bad like any others, and give unused values.
 template <class F, u32 TYPES, class... M> void vary(VaryingRun *run) {
@@ -51,17 +41,19 @@ template <class F, u32 TYPES, class... M> void vary(VaryingRun *run) {
     const u32 count = run->count;
     const Chunk given(*run);
     Value *const dst = (Value *)run->dst;
-    alignas(64) u32 methods[CHUNK], is_doubtful[CHUNK];
-    u32 present = 0;
+    alignas(64) u32 methods[CHUNK], is_doubtful[CHUNK], listed[CHUNK];
     for (u64 i = 0; i < padded(count); i++) methods[i] = F::is_good(given[i]) ? F::method(given[i]) : BAD;
-    for (u64 i = 0; i < padded(count); i++) present |= 1u << methods[i], is_doubtful[i] = 1;
+    u32 present = 0;
+    for (u64 i = 0; i < padded(count); i++) present |= 1u << methods[i], is_doubtful[i] = methods[i] == BAD;
 
     using Tries = void (*)(Value *, u32 *, Chunk, const VaryingRun &);
     static constexpr Tries TRIES[] = {first_tries<M, Chunk>...};
     for (u32 method = 0; method < BAD; method++) {
-        if (present == 1u << method) {
-            TRIES[method](dst, is_doubtful, given, *run);
-        } else if (present >> method & 1) {
+        if (present == 1u << method) TRIES[method](dst, is_doubtful, given, *run);
+        if (present == 1u << method || !(present >> method & 1)) continue;
+        u32 own = 0;
+        for (u64 i = 0; i < padded(count); i++) own += methods[i] == method;
+        if (own * SINGLE_DRAW_COST >= count) {
             // The method runs on the whole chunk, and only its own elements are kept.
             alignas(64) u64 room[4][CHUNK];
             alignas(64) Value values[CHUNK];
@@ -70,13 +62,16 @@ template <class F, u32 TYPES, class... M> void vary(VaryingRun *run) {
             u32 model = 0;
             while (methods[model] != method) model++;
             for (u32 k = 0; k < F::REALS + F::INTEGERS; k++)
-                usable.columns[k] = (k < F::REALS ? only_for<typename F::Real> : only_for<i64>)(room[k], given.columns[k], methods, model, count);
+                usable.columns[k] = (k < F::REALS ? only_like<typename F::Real> : only_like<i64>)(room[k], given.columns[k], methods, model, count);
             TRIES[method](values, were_doubtful, usable, *run);
             take_where(dst, values, methods, method, count), take_where(is_doubtful, were_doubtful, methods, method, count);
+        } else {
+            run->finish(run, listed, list_where(listed, methods, method, count), false);
         }
     }
-    u32 *const listed = methods;
-    run->finish(run, listed, list_doubts(listed, is_doubtful, count), true);
+    u32 any = 0;
+    for (u64 i = 0; i < padded(count); i++) any |= is_doubtful[i];
+    if (any) run->finish(run, listed, list_where(listed, is_doubtful, 1, count), true);
 }
 
 // Without vectors, passes would gain nothing over single draws.

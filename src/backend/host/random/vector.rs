@@ -79,12 +79,8 @@ pub trait Vector: Copy {
     #[inline(always)]
     unsafe fn quantile_rows(self) -> [Self; 4] {
         // SAFETY: the caller's promise.
-        let ([low01, low23], [high01, high23]) = unsafe {
-            (
-                self.and(self.constant(0xffff_ffff)).rows_f64(&QUANTILE),
-                self.shr(32).rows_f64(&QUANTILE),
-            )
-        };
+        let ([low01, low23], [high01, high23]) =
+            unsafe { (self.rows_f64(0, &QUANTILE), self.rows_f64(1, &QUANTILE)) };
         [
             low01.pack(high01),
             low01.shr(32).pack(high01.shr(32)),
@@ -93,11 +89,12 @@ pub trait Vector: Copy {
         ]
     }
 
-    /// The two 64-bit columns of the row that each lane names.
+    /// The two 64-bit columns of the row that each lane names, in its low or its high `half`. The
+    /// numbers are read from memory one by one.
     ///
     /// # Safety
-    /// Every lane must be under `ROWS`.
-    unsafe fn rows_f64<const ROWS: usize>(self, table: &Table<ROWS>) -> [Self; 2];
+    /// Each must be under `ROWS`.
+    unsafe fn rows_f64<const ROWS: usize>(&self, half: usize, table: &Table<ROWS>) -> [Self; 2];
 }
 
 /// Implements `Vector`'s arithmetic, a line each. After `unsafe:` the bodies may use the type's
@@ -170,7 +167,7 @@ impl Vector for u64 {
     }
 
     #[inline(always)]
-    unsafe fn rows_f64<const ROWS: usize>(self, table: &Table<ROWS>) -> [Self; 2] {
-        table.0[self as usize]
+    unsafe fn rows_f64<const ROWS: usize>(&self, half: usize, table: &Table<ROWS>) -> [Self; 2] {
+        table.0[(self >> (32 * half)) as u32 as usize]
     }
 }

@@ -132,11 +132,12 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn rows_f64<const ROWS: usize>(self, table: &Table<ROWS>) -> [Self; 2] {
+    unsafe fn rows_f64<const ROWS: usize>(&self, half: usize, table: &Table<ROWS>) -> [Self; 2] {
         // SAFETY: as in `quantile_rows`.
         unsafe {
-            let at = black_box(transmute::<Self, [usize; 4]>(self));
-            let (even, odd) = (two_rows(table, at[0], at[2]), two_rows(table, at[1], at[3]));
+            let [a, b, c, d] = transmute::<&Self, &[[u32; 2]; 4]>(self);
+            let even = two_rows(table, a[half] as usize, c[half] as usize);
+            let odd = two_rows(table, b[half] as usize, d[half] as usize);
             transmute([
                 _mm256_unpacklo_epi64(even, odd),
                 _mm256_unpackhi_epi64(even, odd),
@@ -237,16 +238,13 @@ impl Vector for Avx512 {
         }
     }
 
-    // The indices are stored and read back one by one. They are first narrowed to 32 bits each,
-    // because Intel's processors stall when they read back parts of a 64-byte store.
     #[inline(always)]
-    unsafe fn rows_f64<const ROWS: usize>(self, table: &Table<ROWS>) -> [Self; 2] {
+    unsafe fn rows_f64<const ROWS: usize>(&self, half: usize, table: &Table<ROWS>) -> [Self; 2] {
         // SAFETY: `self` exists, so the instructions do, and the caller bounds the indices.
         unsafe {
-            let narrow = _mm512_cvtepi64_epi32(self.i);
-            let [a, b, c, d, e, f, g, h] = black_box(transmute::<__m256i, [u32; 8]>(narrow));
-            let even = four_rows(table, [a, c, e, g]);
-            let odd = four_rows(table, [b, d, f, h]);
+            let [a, b, c, d, e, f, g, h] = transmute::<&Self, &[[u32; 2]; 8]>(self);
+            let even = four_rows(table, [a[half], c[half], e[half], g[half]]);
+            let odd = four_rows(table, [b[half], d[half], f[half], h[half]]);
             transmute([
                 _mm512_unpacklo_epi64(even, odd),
                 _mm512_unpackhi_epi64(even, odd),
