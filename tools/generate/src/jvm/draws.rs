@@ -63,14 +63,19 @@ abstract class StandardFills private[cuplus] () {{
 
 /// `RandomGenerator`'s draws from a range, whose bounds are checked as it specifies.
 pub fn ranges() -> String {
-    let mut methods = String::new();
+    let (mut methods, mut whole_ranges) = (String::new(), String::new());
+    for ty in ["Short", "Int", "Long", "Float", "Double"] {
+        let element = format!("Element.{}s", ty.to_lowercase());
+        methods += &format!(
+            "\n  final def next{ty}(distribution: Distribution): {ty} = {element}.fromBits(nextBits(distribution, {element}))\n"
+        );
+    }
     for (ty, widen) in [("Int", ".toLong"), ("Long", "")] {
-        let element = ty.to_lowercase();
-        let narrow = if ty == "Int" { ".toInt" } else { "" };
+        whole_ranges +=
+            &format!("  val All{ty}s = Distribution.integer({ty}.MinValue, {ty}.MaxValue)\n");
         methods += &format!(
             r#"
-  final def next{ty}(distribution: Distribution): {ty} = nextBits(distribution, Element.{element}s){narrow}
-  final override def next{ty}(): {ty} = next{ty}(ScalarDraws.All{ty}s)
+  final override def next{ty}(): {ty} = next{ty}(RangeDraws.All{ty}s)
   final override def next{ty}(bound: {ty}): {ty} = next{ty}(0, bound)
 
   final override def next{ty}(origin: {ty}, bound: {ty}): {ty} =
@@ -79,14 +84,9 @@ pub fn ranges() -> String {
 "#
         );
     }
-    for (ty, bits, widen) in [("Float", "int", ".toDouble"), ("Double", "long", "")] {
-        let element = ty.to_lowercase();
-        let narrow = if ty == "Float" { ".toInt" } else { "" };
+    for (ty, widen) in [("Float", ".toDouble"), ("Double", "")] {
         methods += &format!(
             r#"
-  final def next{ty}(distribution: Distribution): {ty} =
-    java.lang.{ty}.{bits}BitsTo{ty}(nextBits(distribution, Element.{element}s){narrow})
-
   final override def next{ty}(): {ty} = next{ty}(Distribution.uniform())
   final override def next{ty}(bound: {ty}): {ty} = next{ty}(0, bound)
 
@@ -111,6 +111,9 @@ abstract class RangeDraws private[cuplus] () extends Fills with java.util.random
   /** Takes one position, and gives its value in the low bits. */
   private[cuplus] def nextBits(distribution: Distribution, element: Element[_]): Long
 {methods}}}
+
+private[cuplus] object RangeDraws {{
+{whole_ranges}}}
 "
     )
 }

@@ -1,4 +1,4 @@
-//! The methods of devices, streams and events that are one call of the library, with its documentation.
+//! The methods that are one call of the library, with its documentation.
 
 use super::calls::{holder, is_named};
 use super::structs::{layout_name, reading};
@@ -10,7 +10,8 @@ use heck::ToUpperCamelCase;
 type Method = (&'static str, &'static str);
 
 /// Each class, the parameters that stand for its object, and its methods.
-const CLASSES: [(&str, &[&str], &[Method]); 4] = [
+const CLASSES: [(&str, &[&str], &[Method]); 5] = [
+    ("Cuplus", &[], &[("driverVersion", "driver_version")]),
     (
         "Device",
         &["device"],

@@ -7,24 +7,29 @@ abstract class RangeDraws private[cuplus] () extends Fills with java.util.random
   /** Takes one position, and gives its value in the low bits. */
   private[cuplus] def nextBits(distribution: Distribution, element: Element[_]): Long
 
-  final def nextInt(distribution: Distribution): Int = nextBits(distribution, Element.ints).toInt
-  final override def nextInt(): Int = nextInt(ScalarDraws.AllInts)
+  final def nextShort(distribution: Distribution): Short = Element.shorts.fromBits(nextBits(distribution, Element.shorts))
+
+  final def nextInt(distribution: Distribution): Int = Element.ints.fromBits(nextBits(distribution, Element.ints))
+
+  final def nextLong(distribution: Distribution): Long = Element.longs.fromBits(nextBits(distribution, Element.longs))
+
+  final def nextFloat(distribution: Distribution): Float = Element.floats.fromBits(nextBits(distribution, Element.floats))
+
+  final def nextDouble(distribution: Distribution): Double = Element.doubles.fromBits(nextBits(distribution, Element.doubles))
+
+  final override def nextInt(): Int = nextInt(RangeDraws.AllInts)
   final override def nextInt(bound: Int): Int = nextInt(0, bound)
 
   final override def nextInt(origin: Int, bound: Int): Int =
     if (origin < bound) nextInt(Distribution.integer(origin.toLong, bound - 1L))
     else throw new IllegalArgumentException(s"the bound $bound is not above $origin")
 
-  final def nextLong(distribution: Distribution): Long = nextBits(distribution, Element.longs)
-  final override def nextLong(): Long = nextLong(ScalarDraws.AllLongs)
+  final override def nextLong(): Long = nextLong(RangeDraws.AllLongs)
   final override def nextLong(bound: Long): Long = nextLong(0, bound)
 
   final override def nextLong(origin: Long, bound: Long): Long =
     if (origin < bound) nextLong(Distribution.integer(origin, bound - 1L))
     else throw new IllegalArgumentException(s"the bound $bound is not above $origin")
-
-  final def nextFloat(distribution: Distribution): Float =
-    java.lang.Float.intBitsToFloat(nextBits(distribution, Element.floats).toInt)
 
   final override def nextFloat(): Float = nextFloat(Distribution.uniform())
   final override def nextFloat(bound: Float): Float = nextFloat(0, bound)
@@ -39,9 +44,6 @@ abstract class RangeDraws private[cuplus] () extends Fills with java.util.random
     else if (Math.nextUp(origin) < bound) nextFloat(Distribution.uniform(origin.toDouble, bound.toDouble))
     else { nextInt(): Unit; origin }
 
-  final def nextDouble(distribution: Distribution): Double =
-    java.lang.Double.longBitsToDouble(nextBits(distribution, Element.doubles))
-
   final override def nextDouble(): Double = nextDouble(Distribution.uniform())
   final override def nextDouble(bound: Double): Double = nextDouble(0, bound)
 
@@ -54,4 +56,9 @@ abstract class RangeDraws private[cuplus] () extends Fills with java.util.random
     else if ((bound - origin).isInfinite) 2 * nextDouble(origin / 2, bound / 2)
     else if (Math.nextUp(origin) < bound) nextDouble(Distribution.uniform(origin, bound))
     else { nextInt(): Unit; origin }
+}
+
+private[cuplus] object RangeDraws {
+  val AllInts = Distribution.integer(Int.MinValue, Int.MaxValue)
+  val AllLongs = Distribution.integer(Long.MinValue, Long.MaxValue)
 }

@@ -27,7 +27,7 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
   /** Takes its seed from the system. */
   def this() = this(new SecureRandom().nextLong())
 
-  @transient private var lookaheads: Array[Lookahead] = _
+  @transient private var lookahead: Lookahead = _
 
   /** The index of the next real scalar. */
   def position: Long = synchronized(index)
@@ -114,7 +114,7 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
       val landed = (BigInt(sequence) << 64) + BigInt(toUnsignedString(index)) + values
       index = landed.toLong
       sequence = (landed >> 64).toInt
-      lookaheads = null
+      lookahead = null
       before
     }
   }
@@ -175,11 +175,8 @@ final class Generator private (val seed: Long, private[cuplus] var sequence: Int
 
   /** The value at any position, in the low bits. The caller holds this generator's lock. */
   private[cuplus] def bitsAt(position: Long, distribution: Distribution, element: Element[_]): Long = {
-    if (lookaheads == null) lookaheads = new Array(Lookahead.Count)
-    val hash = distribution.hashCode + 7 * element.argumentKind
-    val slot = hash & (Lookahead.Count - 1)
-    if (lookaheads(slot) == null) lookaheads(slot) = new Lookahead
-    lookaheads(slot).bits(distribution, hash, element, this, position)
+    if (lookahead == null) lookahead = new Lookahead(this)
+    lookahead.bits(distribution, element, position)
   }
 
   private def words: Array[Long] = synchronized(Array(seed, index, Integer.toUnsignedLong(sequence), 0))

@@ -37,11 +37,10 @@ private[cuplus] object Handle {
   final class Owned(kind: String, raw: Long, free: Long => Unit, ordinal: Int = Api.CURRENT_DEVICE, bytes: Long = 0)
       extends Handle(raw, ordinal) {
     private val ownership = new Ownership(this, kind, raw, free, bytes)
-    private val cleanable = Ownership.watch(this, ownership)
 
     override def isClosed: Boolean = ownership.isClosed
     override def retain(): Unit = ownership.enter()
-    override def close(): Unit = cleanable.clean()
+    override def close(): Unit = ownership.cleanable.clean()
 
     override def release(): Unit = {
       ownership.leave()

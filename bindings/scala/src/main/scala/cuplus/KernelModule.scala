@@ -2,7 +2,6 @@ package cuplus
 
 import com.sun.jna.{Pointer, StringArray}
 import java.io.{IOException, InputStream}
-import java.lang.ref.Reference
 import java.nio.file.{FileSystems, Files, Path}
 import scala.annotation.varargs
 import scala.util.Using
@@ -70,9 +69,9 @@ object KernelModule {
   @varargs def compile(source: String, stream: Stream, options: String*): KernelModule = {
     Loader.ensureLinked()
     options.foreach(Shim.cString)
-    val strings = new StringArray(options.toArray, "UTF-8")
-    try owned(stream)(Api.cuplus_module_compile(source, Pointer.nativeValue(strings), options.length, stream))
-    finally Reference.reachabilityFence(strings)
+    Using.resource(new StringArray(options.toArray, "UTF-8")) { strings =>
+      owned(stream)(Api.cuplus_module_compile(source, Pointer.nativeValue(strings), options.length, stream))
+    }
   }
 
   /** Work on a variable may still be queued, and must run before the last release unloads it. */

@@ -14,12 +14,16 @@ private[cuplus] final class Ownership(
     kind: String,
     raw: Long,
     free: Long => Unit,
-    private val bytes: Long
+    bytes: Long
 ) extends PhantomReference[AnyRef](owner, null) {
   import Ownership._
 
   /** The number of calls under way, plus `Closed`. */
   private val state = new AtomicInteger
+
+  live.add(this)
+  liveBytes.addAndGet(bytes)
+  val cleanable: Cleaner.Cleanable = cleaner.register(owner, () => close())
 
   def isClosed: Boolean = (state.get & Closed) != 0
 
@@ -62,12 +66,6 @@ private[cuplus] object Ownership {
   /** The least growth between two collections. */
   private val stepBytes = (Runtime.getRuntime.maxMemory / 2).min(1L << 32)
   @volatile private var collectAtBytes = stepBytes
-
-  def watch(owner: AnyRef, ownership: Ownership): Cleaner.Cleanable = {
-    live.add(ownership)
-    liveBytes.addAndGet(ownership.bytes)
-    cleaner.register(owner, () => ownership.close())
-  }
 
   /** The collector sees only a buffer's small header, and the system may kill the process before an
     * allocation fails. So growth starts a collection. The mark moves only here, and in proportion:

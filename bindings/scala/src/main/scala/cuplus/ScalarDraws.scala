@@ -8,8 +8,6 @@ import java.util.stream.DoubleStream
 abstract class ScalarDraws private[cuplus] () extends RangeDraws {
   import ScalarDraws._
 
-  final def nextShort(distribution: Distribution): Short = nextBits(distribution, Element.shorts).toShort
-
   /** Integers above 127 would come out negative, so they are refused unless every byte is wanted. */
   final def nextByte(distribution: Distribution): Byte = {
     if (distribution.integer1 > Byte.MaxValue && distribution.kind == Api.DIST_INTEGER && distribution != AllBytes)
@@ -40,10 +38,8 @@ abstract class ScalarDraws private[cuplus] () extends RangeDraws {
   final override def nextExponential(): Double = nextDouble(Exponential)
 }
 
-private[cuplus] object ScalarDraws {
+private object ScalarDraws {
   private val Coin = Distribution.bernoulli(0.5)
   private val AllBytes = Distribution.integer(0, 255)
-  val AllInts = Distribution.integer(Int.MinValue, Int.MaxValue)
-  val AllLongs = Distribution.integer(Long.MinValue, Long.MaxValue)
   private val Exponential = Distribution.exponential(1)
 }

@@ -55,9 +55,9 @@ class ScalarTest extends Suite {
     }
   }
 
-  test("the draws that take no parameters each have a lookahead of their own") {
+  test("the draws that take no parameters each have a block of their own") {
     val usual = Seq[(Distribution, Element[_])](
-      ScalarDraws.AllInts -> Element.ints, ScalarDraws.AllLongs -> Element.longs, bernoulli(0.5) -> Element.bytes,
+      RangeDraws.AllInts -> Element.ints, RangeDraws.AllLongs -> Element.longs, bernoulli(0.5) -> Element.bytes,
       uniform() -> Element.floats, uniform() -> Element.doubles, normal() -> Element.doubles, exponential(1) -> Element.doubles
     )
     assertEquals(usual.map(it => (it._1.hashCode + 7 * it._2.argumentKind) & (Lookahead.Count - 1)).distinct.length, usual.length)
@@ -97,11 +97,11 @@ class ScalarTest extends Suite {
 
   test("draws, fills, splits and moves that race never share a position") {
     val (shared, expected) = (Generator(9), new Array[Long](4 * 3000 * 7))
-    Generator(9).fill(expected, ScalarDraws.AllLongs)
+    Generator(9).fill(expected, RangeDraws.AllLongs)
     val drawn = Threads.inParallel(4) { _ =>
       Seq.fill(3000) {
         val three = new Array[Long](3)
-        shared.fill(three, ScalarDraws.AllLongs)
+        shared.fill(three, RangeDraws.AllLongs)
         three :+ shared.nextLong() :+ shared.split().seed :+ shared.copyAndJump(1).nextLong()
       }
     }.flatten.flatten

@@ -64,13 +64,10 @@ object RandomFrame {
     BooleanType -> Element.bytes
   )
 
-  private def usualType(distribution: Distribution): DataType = Draws.widest(distribution) match {
-    case Element.doubles => DoubleType
-    case Element.longs   => LongType
-    case Element.bytes   => BooleanType
-    case _ => throw new IllegalArgumentException(
-      s"Spark has no type for $distribution: draw floats, or give valueAt ShortType for the bits"
-    )
+  private def usualType(distribution: Distribution): DataType = {
+    val usual = Seq(DoubleType, LongType, BooleanType).find(elements(_) eq Draws.widest(distribution))
+    require(usual.nonEmpty, s"Spark has no type for $distribution: draw floats, or give valueAt ShortType for the bits")
+    usual.get
   }
 
   private def named(distribution: Distribution, seed: Long, name: String): Generator = {
@@ -97,7 +94,7 @@ object RandomFrame {
     Draws.checkEmpty(parameters.template, Draws.widest(distribution), Some(columns))
     val draws = new Draws(from, columns, anyRow = true)
     // An empty fill does not look into arrays.
-    if (distribution.isVarying && !parameters.hasColumns) draws.vector(0, distribution): Unit
+    if (distribution.isVarying && parameters.columns.isEmpty) draws.vector(0, distribution): Unit
     parameters.column(index, VectorType)(draws.vector)
   }
 

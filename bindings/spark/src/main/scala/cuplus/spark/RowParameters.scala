@@ -11,16 +11,14 @@ import org.apache.spark.sql.{Column, Row}
 private[spark] final class RowParameters(distribution: Distribution, forVectors: Boolean) {
   import RowParameters._
 
-  private val (places, columns) = distribution.operands.collect { case (place, it: Column) => (place, it) }.unzip
+  val (places, columns) = distribution.operands.collect { case (place, it: Column) => (place, it) }.unzip
   require(
     forVectors || places.length == distribution.operands.length,
     s"the parameters of $distribution must be numbers or columns"
   )
 
-  def hasColumns: Boolean = columns.nonEmpty
-
   /** Has an empty array in place of each column, so that it can be checked and serialised. */
-  val template: Distribution = updated(distribution, places, places.map { place =>
+  val template: Distribution = if (places.isEmpty) distribution else updated(distribution, places, places.map { place =>
     val none = if (place < Reals) Array.emptyDoubleArray else Array.emptyLongArray
     if (forVectors) Strided.of(none, 0, 1) else none
   })
@@ -35,7 +33,7 @@ private[spark] final class RowParameters(distribution: Distribution, forVectors:
     val typed = places.lazyZip(columns).map { (place, it) =>
       if (forVectors) it else if (place < Reals) it.cast(DoubleType) else whole(it)
     }
-    if (hasColumns) udf(varying, dataType).withName("cuplus_random")(whole(index), struct(typed: _*))
+    if (columns.nonEmpty) udf(varying, dataType).withName("cuplus_random")(whole(index), struct(typed: _*))
     else udf(fixed, dataType).withName("cuplus_random")(whole(index))
   }
 }
@@ -56,13 +54,11 @@ private object RowParameters {
     case _                       => value == null
   }
 
-  private def updated(distribution: Distribution, places: Seq[Int], values: Seq[Any]): Distribution =
-    if (places.isEmpty) distribution
-    else {
-      val fields = distribution.fields.clone
-      places.lazyZip(values).foreach((place, value) => fields(place) = operand(place, value))
-      Distribution.of(distribution.kind, distribution.halfType, fields.toSeq: _*)
-    }
+  private def updated(distribution: Distribution, places: Seq[Int], values: Seq[Any]): Distribution = {
+    val fields = distribution.fields.clone
+    places.lazyZip(values).foreach((place, value) => fields(place) = operand(place, value))
+    Distribution.of(distribution.kind, distribution.halfType, fields.toSeq: _*)
+  }
 
   private def operand(place: Int, value: Any): Any = value match {
     case vector: Vector                            => vector.toArray
