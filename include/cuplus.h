@@ -1219,9 +1219,9 @@ cuplus_status cuplus_device_select(int32_t device);
 cuplus_status cuplus_device_current(int32_t *device);
 
 /**
- * Waits for all work in the device's primary context, or for `CUPLUS_CURRENT_DEVICE` in the
- * thread's context. CUDA forbids that during a capture in the context: the call is refused if the
- * captured stream has a handle, and otherwise spoils the capture.
+ * Waits for all work in the device's primary context. `CUPLUS_CURRENT_DEVICE` stands for the
+ * thread's context. CUDA forbids the wait during a capture in the context: the call is refused if
+ * the captured stream has a handle, and otherwise spoils the capture.
  */
 cuplus_status cuplus_device_synchronize(int32_t device);
 

@@ -63,9 +63,9 @@ pub unsafe extern "C" fn cuplus_device_current(device: *mut i32) -> cuplus_statu
     }
 }
 
-/// Waits for all work in the device's primary context, or for `CUPLUS_CURRENT_DEVICE` in the
-/// thread's context. CUDA forbids that during a capture in the context: the call is refused if the
-/// captured stream has a handle, and otherwise spoils the capture.
+/// Waits for all work in the device's primary context. `CUPLUS_CURRENT_DEVICE` stands for the
+/// thread's context. CUDA forbids the wait during a capture in the context: the call is refused if
+/// the captured stream has a handle, and otherwise spoils the capture.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuplus_device_synchronize(device: i32) -> cuplus_status {
     checked("cuplus_device_synchronize", || {

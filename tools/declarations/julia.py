@@ -20,18 +20,16 @@ INDICES = {"categorical", "permutation"}
 
 
 def files(distributions: list[Distribution]) -> dict[str, str]:
-    names = "\n".join(wrap("public " + ", ".join(d.name for d in distributions)))
+    types = "".join(library_type(*it) for it in ELEMENTS.items() if it[0] != "bf16")
     kinds = "".join(kind(d) for d in distributions)
     methods = "".join(constructors(d) for d in distributions)
-    text = f'''# {NOTICE}
+    text = f"""# {NOTICE}
 
-VERSION >= v"1.11" && eval(Meta.parse("""
-{names}"""))
-
+{types}
 # The name of each kind, and the places of its parameters among the fields `real` and then `integer`.
 const KINDS = Dict{{Int,Tuple{{Symbol,NamedTuple}}}}(
 {kinds})
-{methods}'''
+{methods}"""
     return {PATH: text}
 
 
@@ -59,6 +57,11 @@ def default_type(d: Distribution) -> str | None:
     if "f64" not in d.types:
         return "Int" if "i64" in d.types else "Bool"
     return "Float64" if all(p.is_integer for p in d.parameters) else None
+
+
+def library_type(type: str, name: str) -> str:
+    bound = "Union{Bool,UInt8}" if type == "u8" else name
+    return f"library_type(::Type{{<:{bound}}}) = C.CUPLUS_TYPE_{type.upper()}\n"
 
 
 def kind(d: Distribution) -> str:

@@ -37,6 +37,8 @@ struct Device
     Device(ordinal::Integer) = new(in_range(Int32, ordinal, "a device's ordinal"))
 end
 
+Base.cconvert(::Type{Int32}, device::Device) = device.ordinal
+
 """
     CuPlus.devices() -> Vector{Device}
 
@@ -50,7 +52,7 @@ devices()::Vector{Device} = Device.(0:result(Int32, C.cuplus_device_count)-1)
 The device's `name`, `uuid`, `pci_address`, `total_bytes`, `capability` and `multiprocessors`.
 """
 function properties(device::Device)
-    info = result(C.cuplus_device_info, C.cuplus_device_properties, device.ordinal)
+    info = result(C.cuplus_device_info, C.cuplus_device_properties, device)
     return (
         name=text(collect(info.name)),
         uuid=Base.UUID(ntoh(only(reinterpret(UInt128, collect(info.uuid))))),
@@ -62,26 +64,3 @@ function properties(device::Device)
 end
 
 text(characters::Vector{Cchar})::String = GC.@preserve characters unsafe_string(pointer(characters))
-
-"""
-    CuPlus.free_bytes(device) -> Int
-
-The memory that the driver has free, which leaves out the library's cache.
-"""
-free_bytes(device::Device)::Int = result(UInt64, C.cuplus_device_free_bytes, device.ordinal)
-
-"""
-    CuPlus.can_access_peer(device, peer) -> Bool
-
-Whether `device` can reach the memory of another device directly.
-"""
-function can_access_peer(device::Device, peer::Device)::Bool
-    return result(Int32, C.cuplus_device_can_access_peer, device.ordinal, peer.ordinal) != 0
-end
-
-"""
-    CuPlus.enable_peers()
-
-Turn on peer access for every pair of the pool that allows it, ahead of its first use.
-"""
-enable_peers() = check(C.cuplus_device_enable_peers())

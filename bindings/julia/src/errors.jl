@@ -44,11 +44,11 @@ end
     return out[]
 end
 
-@inline function in_range(::Type{T}, value::Integer, what::String) where {T<:Integer}
+@inline function in_range(::Type{T}, value::Integer, what) where {T<:Integer}
     0 <= value <= typemax(T) || out_of_range(what, value, typemax(T))
     return value % T
 end
 
-@noinline function out_of_range(what::String, value::Integer, most::Integer)
+@noinline function out_of_range(what, value::Integer, most::Integer)
     throw(ArgumentError("$what must be from 0 to $most, and is $value"))
 end

@@ -1,23 +1,11 @@
 """
-    CuPlus.Graph
-
-Work that [`capture`](@ref) recorded, for [`launch`](@ref). It keeps the memory and the modules that
-the work uses, even if they are freed.
-"""
-mutable struct Graph <: Handle
-    const handle::C.cuplus_graph
-    const stream::Stream
-    @atomic live::Bool
-end
-
-release(graph::Graph) = C.cuplus_graph_destroy(graph.handle)
-
-"""
     CuPlus.capture(f, stream) -> Graph
 
 Record, and do not run, the fills, `async` copies and launches that `f()` queues on `stream`. That is the
 task's default stream meanwhile; arrays that were made on another need the `stream` keyword. Random fills
 need a [`DeviceRNG`](@ref). If `f` throws, the capture is discarded.
+
+The graph is for [`launch`](@ref). It keeps the memory and the modules that its work uses, even if they are freed.
 """
 function capture(f, stream::Stream)::Graph
     check(C.cuplus_graph_begin(stream))

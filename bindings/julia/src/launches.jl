@@ -34,16 +34,13 @@ function launch(
     end
 end
 
-triple(extent::Integer) = triple((extent,))
-
-function triple(extent::Tuple)::NTuple{3,UInt32}
+function triple(extent::Extent)::NTuple{3,UInt32}
     1 <= length(extent) <= 3 || throw(ArgumentError("$extent must have 1 to 3 dimensions"))
     return ntuple(axis -> in_range(UInt32, get(extent, axis, 1), "a launch's dimension"), Val(3))
 end
 
 # Gives what must stay alive during the call. A struct is passed by its address.
-hold(argument::Union{Ptr,Float32,Float64}) = argument
-hold(argument::Union{Int8,Int16,Int32,Int64,UInt8,UInt16,UInt32,UInt64}) = unsigned(argument)
+hold(argument::Union{Ptr,Float32,Float64,Base.BitInteger64}) = argument
 
 function hold(argument::Union{OnDevice,Strided{PinnedArray}})
     iscontiguous(argument) || throw(ArgumentError(
@@ -57,20 +54,8 @@ function hold(argument::T) where {T}
     return Ref(argument)
 end
 
-describe(x::UInt8) = C.cuplus_arg(C.CUPLUS_ARG_I8, x, 0)
-describe(x::UInt16) = C.cuplus_arg(C.CUPLUS_ARG_I16, x, 0)
-describe(x::UInt32) = C.cuplus_arg(C.CUPLUS_ARG_I32, x, 0)
-describe(x::UInt64) = C.cuplus_arg(C.CUPLUS_ARG_I64, x, 0)
-describe(x::Float32) = C.cuplus_arg(C.CUPLUS_ARG_F32, reinterpret(UInt32, x), 0)
-describe(x::Float64) = C.cuplus_arg(C.CUPLUS_ARG_F64, reinterpret(UInt64, x), 0)
 describe(x::Ptr) = C.cuplus_arg(C.CUPLUS_ARG_POINTER, UInt(x), 0)
-
-# Precompilation keeps an array, and sets its pointer to NULL.
-function describe(x::AbstractArray)
-    address = pointer(x)
-    address == C_NULL && sizeof(x) > 0 && used_after_free(x)
-    return describe(isempty(x) ? C_NULL : address)
-end
+describe(x::AbstractArray) = describe(isempty(x) ? C_NULL : pointer(x))
 
 function describe(x::Base.RefValue{T}) where {T}
     return C.cuplus_arg(C.CUPLUS_ARG_STRUCT, UInt(pointer_from_objref(x)), sizeof(T))

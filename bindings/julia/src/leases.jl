@@ -30,7 +30,7 @@ function with_device(f; timeout::Real=Inf)
         synchronize(stream)
         return value
     finally
-        check(C.cuplus_device_release(device.ordinal))
+        check(C.cuplus_device_release(device))
         wake_first_waiter()
     end
 end
@@ -53,25 +53,17 @@ function acquire(timeout::Float64)::Device
         device === nothing || return device
         push!(WAITERS, turn)
     end
+    alarm = Timer(_ -> notify(turn), min(timeout, POLL_SECONDS); interval=POLL_SECONDS)
     try
-        while true
-            left = timeout - (time_ns() - start) / 1e9
-            left > 0 || throw(CuPlusError(:timeout, "no device became free in $timeout s"))
-            wait_at_most(turn, min(left, POLL_SECONDS))
+        while (time_ns() - start) / 1e9 < timeout
+            wait(turn)
             device = @lock WAITERS_LOCK first(WAITERS) === turn ? try_acquire() : nothing
             device === nothing || return device
         end
-    finally
-        @lock WAITERS_LOCK filter!(waiter -> waiter !== turn, WAITERS)
-        wake_first_waiter()
-    end
-end
-
-function wait_at_most(event::Base.Event, seconds::Float64)
-    alarm = Timer(_ -> notify(event), seconds)
-    try
-        wait(event)
+        throw(CuPlusError(:timeout, "no device became free in $timeout s"))
     finally
         close(alarm)
+        @lock WAITERS_LOCK filter!(waiter -> waiter !== turn, WAITERS)
+        wake_first_waiter()
     end
 end

@@ -6,21 +6,16 @@ element_bytes(::Type{T}) where {T} = Base.elsize(Vector{T})
 function byte_count(::Type{T}, dims::Tuple{Vararg{Integer}})::Int where {T}
     isbitstype(T) || throw(ArgumentError("the element type must be plain data, and is $T"))
     lengths = map(n -> in_range(Int, n, "a count or dimension"), dims)
-    0 in lengths && return 0
-    bytes = element_bytes(T)
-    for n in lengths
-        bytes, overflowed = Base.mul_with_overflow(bytes, n)
-        overflowed && throw(ArgumentError("the size of $(join(dims, '×')) of $T overflows"))
-    end
-    return bytes
+    prod(float, lengths; init=element_bytes(T)) < typemax(Int) ||
+        throw(ArgumentError("the size of $(join(dims, '×')) of $T overflows"))
+    return prod(lengths; init=element_bytes(T))
 end
 
-# After each failure for lack of memory, collects garbage and retries. `collections` says whether
-# each of those collections is a full one.
-function allocate(call::F, bytes::Int, stream::Stream, collections::Tuple)::Ptr{Cvoid} where {F}
+# After a failure for lack of memory, collects young garbage and retries, and then all garbage.
+function allocate(call::F, bytes::Int, stream::Stream)::Ptr{Cvoid} where {F}
     out = Ref(C_NULL)
     status = call(out, bytes, stream)
-    for full in collections
+    for full in (false, true)
         status == C.CUPLUS_ERROR_OUT_OF_MEMORY || break
         GC.gc(full)
         status = call(out, bytes, stream)
@@ -36,7 +31,7 @@ const COLLECT_AT = Threads.Atomic{Int}(0)
 
 function allocate_array(call::F, bytes::Int, stream::Stream)::Ptr{Cvoid} where {F}
     ARRAY_BYTES[] > COLLECT_AT[] && collect_after_growth()
-    address = allocate(call, bytes, stream, (false, true))
+    address = allocate(call, bytes, stream)
     Threads.atomic_add!(ARRAY_BYTES, bytes)
     return address
 end
@@ -54,23 +49,3 @@ end
     COLLECT_AT[] = ARRAY_BYTES[] + step
     return nothing
 end
-
-"""
-    CuPlus.memory_stats(device = CuPlus.device()) -> NamedTuple
-
-The allocator's figures for a device: `live_bytes`, `cached_bytes`, `reserved_bytes`,
-`peak_live_bytes`, `peak_reserved_bytes`, `allocations`, `frees`, `driver_allocations`,
-`driver_frees` and `staging_bytes`.
-"""
-function memory_stats(device::Device=device())
-    counters = result(C.cuplus_memory_counters, C.cuplus_memory_stats, device.ordinal)
-    names = filter(!=(:spare), fieldnames(C.cuplus_memory_counters))
-    return NamedTuple{names}(map(name -> Int(getfield(counters, name)), names))
-end
-
-"""
-    CuPlus.trim(device = CuPlus.device())
-
-Give a device's cached memory back to the driver.
-"""
-trim(device::Device=device()) = check(C.cuplus_memory_trim(device.ordinal))

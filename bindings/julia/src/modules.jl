@@ -1,17 +1,3 @@
-"""
-    CuPlus.DeviceModule
-
-Device code that is loaded on one device, by [`load_module`](@ref), [`load_module_file`](@ref) or
-[`compile_module`](@ref). These need a GPU.
-"""
-mutable struct DeviceModule <: Handle
-    const handle::C.cuplus_module
-    const stream::Stream
-    @atomic live::Bool
-end
-
-release(code::DeviceModule) = C.cuplus_module_release(code.handle)
-
 function make_module(call, stream::Stream, arguments...)::DeviceModule
     return own(DeviceModule(result(C.cuplus_module, call, arguments..., stream), stream, true))
 end
@@ -19,7 +5,7 @@ end
 """
     CuPlus.load_module(image; stream = CuPlus.default_stream()) -> DeviceModule
 
-Load PTX, a cubin or a fatbin, given as text or as bytes, on the device of `stream`.
+Load PTX, a cubin or a fatbin, given as text or as bytes, on the device of `stream`, which must be a GPU.
 """
 function load_module(image::AbstractVector{UInt8}; stream::Stream=default_stream())
     return make_module(C.cuplus_module_load, stream, convert(Vector{UInt8}, image), length(image))
@@ -54,17 +40,9 @@ end
 An entry point for [`launch`](@ref). A C++ name is mangled unless it is `extern "C"`. The kernel keeps
 its module loaded.
 """
-mutable struct Kernel <: Handle
-    const handle::C.cuplus_kernel
-    const stream::Stream
-    @atomic live::Bool
-
-    function Kernel(code::DeviceModule, name::Union{AbstractString,Symbol})
-        return own(new(result(C.cuplus_kernel, C.cuplus_kernel_find, code, name), code.stream, true))
-    end
+function Kernel(code::DeviceModule, name::Union{AbstractString,Symbol})
+    return own(Kernel(result(C.cuplus_kernel, C.cuplus_kernel_find, code, name), code.stream, true))
 end
-
-release(kernel::Kernel) = C.cuplus_kernel_release(kernel.handle)
 
 """
     CuPlus.variable(code::DeviceModule, name, T, [dims]) -> DeviceArray{T}

@@ -25,14 +25,13 @@ end
     cuda_malloc(T, dims)
 
 Allocate device memory, which the caller must give to [`cuda_free`](@ref). If there is none, this
-collects garbage, retries once and then throws a [`CuPlusError`](@ref).
+collects garbage and retries before it throws a [`CuPlusError`](@ref).
 """
 function cuda_malloc(::Type{T}, dims::Tuple{Vararg{Integer}})::Ptr{T} where {T}
-    return allocate(C.cuplus_malloc, byte_count(T, dims), LEGACY_STREAM, (true,))
+    return allocate(C.cuplus_malloc, byte_count(T, dims), LEGACY_STREAM)
 end
 
-cuda_malloc(T::Type, count::Integer) = cuda_malloc(T, (count,))
-cuda_malloc(T::Type, rows::Integer, cols::Integer) = cuda_malloc(T, (rows, cols))
+cuda_malloc(T::Type, dims::Integer...) = cuda_malloc(T, dims)
 
 """
     cuda_free(ptr)
@@ -47,8 +46,8 @@ cuda_free(ptr::Ptr) = check(C.cuplus_free(ptr))
 Copy all of a host array to device memory.
 """
 function mem_device(dst::Union{Ptr{T},Ptr{Cvoid}}, src::AbstractArray{T}) where {T}
-    dense = src isa StridedArray && iscontiguous(src) ? src : Array(src)
-    return GC.@preserve dense mem_copy(dst, pointer(dense), byte_count(T, size(src)))
+    copyto!(unsafe_wrap(DeviceArray{T}, dst, size(src); stream=LEGACY_STREAM), src)
+    return nothing
 end
 
 """
@@ -57,9 +56,7 @@ end
 Fill all of a host array from device memory. The bytes are not converted, whatever `ptr` points to.
 """
 function mem_host(dst::AbstractArray{T}, src::Ptr) where {T}
-    dense = dst isa StridedArray && iscontiguous(dst) ? dst : Array{T}(undef, size(dst))
-    GC.@preserve dense mem_copy(pointer(dense), src, byte_count(T, size(dst)))
-    dense === dst || copyto!(dst, dense)
+    copyto!(dst, unsafe_wrap(DeviceArray{T}, src, size(dst); stream=LEGACY_STREAM))
     return nothing
 end
 

@@ -1,16 +1,12 @@
 """
-    CuPlus.Stream(device = CuPlus.device())
+    CuPlus.Stream
 
-A new queue of work, which does not wait for the default stream. Freeing it waits for its work.
+A queue of work on one device. Freeing it waits for its work.
 """
 mutable struct Stream <: Handle
     const handle::C.cuplus_stream
     const owned::Bool
     @atomic live::Bool
-end
-
-function Stream(on::Device=device())
-    return own(Stream(result(C.cuplus_stream, C.cuplus_stream_create, on.ordinal), true, true))
 end
 
 # The owners of wrapped streams, by the wrapper's handle. A field of the wrapper would not do: the two could
@@ -52,18 +48,13 @@ const LEASED_STREAM_KEY = :cuplus_leased_stream
 
 """
     CuPlus.default_stream()
-    CuPlus.default_stream(device)
     CuPlus.default_stream(array)
 
 The stream that is used where none is named. For a task, that is the leased device's within
-[`with_device`](@ref), and CUDA's legacy default stream elsewhere. A device has one of its own, which
-is always the same. For a [`DeviceArray`](@ref), it is the stream that the array was made on.
+[`with_device`](@ref), and CUDA's legacy default stream elsewhere. For a [`DeviceArray`](@ref),
+it is the stream that the array was made on.
 """
 default_stream()::Stream = get(task_local_storage(), LEASED_STREAM_KEY, LEGACY_STREAM)
-
-function default_stream(device::Device)::Stream
-    return Stream(result(C.cuplus_stream, C.cuplus_device_stream, device.ordinal), false, true)
-end
 
 # A freed stream has finished its work, so what was made on it can go on with the legacy one.
 unless_freed(stream::Stream)::Stream = stream.live ? stream : LEGACY_STREAM
@@ -77,26 +68,3 @@ function device(stream::Stream=default_stream())::Device
     stream == LEGACY_STREAM && return Device(result(Int32, C.cuplus_device_current))
     return Device(result(Int32, C.cuplus_stream_device, stream))
 end
-
-"""
-    CuPlus.native(stream) -> Ptr{Cvoid}
-
-The `CUstream`, for cuBLAS and the like. It is valid while `stream` is, so use `GC.@preserve`. It is
-`C_NULL` for the legacy default stream and on the host back end.
-"""
-native(stream::Stream) = result(Ptr{Cvoid}, C.cuplus_stream_native, stream)
-
-"""
-    CuPlus.isdone(stream_or_event) -> Bool
-
-Whether its work has finished. Never waits.
-"""
-isdone(stream::Stream)::Bool = result(Int32, C.cuplus_stream_query, stream) != 0
-
-"""
-    CuPlus.synchronize(x = CuPlus.default_stream())
-
-Wait for the work of a stream, an event or a device, and throw if it faulted. This blocks the thread.
-"""
-synchronize(stream::Stream=default_stream()) = check(C.cuplus_stream_synchronize(stream))
-synchronize(device::Device) = check(C.cuplus_device_synchronize(device.ordinal))

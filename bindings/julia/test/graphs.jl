@@ -26,6 +26,13 @@ using CuPlus: DeviceRNG, capture, launch
     @test_throws "the Graph was freed" launch(graph)
 end
 
+@testset "a graph records a fill with a long element" begin
+    stream = Stream()
+    d = DeviceArray(fill((0, 0, 0), 5); stream)
+    launch(capture(() -> fill!(d, (1, 2, 3)), stream))
+    @test d == fill((1, 2, 3), 5)
+end
+
 @testset "a capture that throws is discarded" begin
     stream = Stream()
     d = DeviceArray([1.0]; stream)

@@ -7,7 +7,7 @@ using CuPlus: DeviceRNG, categorical, child, choose, choose!, permutation
         @test rand!(RNG(1), DeviceArray{Int}(undef, 6, 2), make(1)) == expected
     end
     @test rand(RNG(1), categorical([0, 0, 1]; first=1)) == 3
-    @test_throws "0 or 1" permutation(3; first=2)
+    @test_throws "`first=1`" permutation(3; first=2)
     refused = fill(7, 5)
     @test status_of(() -> rand!(RNG(1; position=1), refused, permutation(5; first=1))) == :invalid_argument
     @test refused == fill(7, 5)
@@ -31,16 +31,25 @@ end
     d = DeviceArray(zeros(Int32, 2, 3))
     choose!(RNG(1), view(d, 2:2, :), [0, 0, 1])
     @test d == [0 0 0; 3 3 3]
-    @test choose!(DeviceRNG(RNG(1)), d, DeviceArray([1.0, 2, 3]); first=0) == choose!(RNG(1), Array(d), 1:3) .- 1
+    @test choose!(DeviceRNG(RNG(1)), d, DeviceArray([1.0, 2, 3])) == choose!(RNG(1), Array(d), 1:3)
+end
+
+@testset "a graph records a choice of indices from 1" begin
+    stream = Stream()
+    rng = DeviceRNG(RNG(1); stream)
+    indices, weights = DeviceArray([0, 0]; stream), DeviceArray([0, 1.0]; stream)
+    CuPlus.launch(CuPlus.capture(() -> choose!(rng, indices, weights), stream))
+    @test indices == [2, 2]
+    @test_throws "`first=1`" rand!(rng, indices, permutation(2; first=1))
 end
 
 @testset "a bad column of weights in $A is marked, and a bad call changes nothing" for A in (Array, DeviceArray)
     rng, indices = RNG(1), A(zeros(Int, 2, 2))
-    @test status_of(() -> choose!(rng, indices, A([NaN 0; 1 1]))) == :invalid_argument
+    @test status_of(() -> (choose!(rng, indices, A([NaN 0; 1 1])); synchronize())) == :invalid_argument
     @test indices == [-1 2; -1 2]
     @test status_of(() -> choose!(rng, indices, 1; method=:distinct)) == :invalid_argument
     @test_throws "must be one of" choose!(rng, indices, 1; method=:best)
-    @test_throws "Int32 or Int64" choose!(rng, A(zeros(2)), 1)
+    @test_throws "I32, I64" choose!(rng, A(zeros(UInt32, 2)), 1)
     @test indices == [-1 2; -1 2] && rng.position == 4
 end
 

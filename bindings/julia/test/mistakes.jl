@@ -42,6 +42,8 @@ end
             @test iszero(Array(array))
         end
     end
+    @test_throws "Int8 cannot hold" rand!(rng, zeros(Int8, 3), 1000:2000)
+    @test_throws "Int64 cannot hold" rand!(rng, zeros(Int, 3), CuPlus.normal(0, 1))
     @test rng.position == 0
     # A Float32 exponential that is too small for Float16.
     values = zeros(Float32, 1 << 20)

@@ -30,10 +30,20 @@ end
     permuted = PermutedDimsArray(array, (3, 1, 2))
     rand!(RNG(1), permuted, normal(means, 0))
     @test permutedims(Array(array), (3, 1, 2)) == means == rand(RNG(1), normal(permuted, 0))
-    randn!(RNG(1), permuted)
-    @test permutedims(Array(array), (3, 1, 2)) == randn(RNG(1), 4, 2, 3)
+    @test rand!(RNG(1), zeros(4, 2, 3), normal(permuted, 0)) == means
+    for source in (Float64, poisson(3), (1.0, 2.0))
+        @test rand!(RNG(1), permuted, source) === permuted
+        @test permutedims(Array(array), (3, 1, 2)) == rand(RNG(1), source, 4, 2, 3)
+    end
 end
 
+@testset "the adjoint of $A is a destination, a shard, a parameter and weights" for A in (Array, DeviceArray)
+    array, indices = A(zeros(2, 3)), A(zeros(Int, 2, 1))
+    randn!(RNG(1), array'; within=(4, 2), at=(2, 1))
+    @test Array(array)' == randn(RNG(1), 4, 2)[2:4, :] == rand(RNG(1), normal(array', 0))
+    CuPlus.choose!(RNG(1), indices', A([0 0 1; 0 1 0])')
+    @test vec(indices) == [3, 2]
+end
 @testset "a replay reads its parameters again, and a shard has its own" begin
     stream, twin, expected = Stream(), RNG(3), zeros(Float32, 5)
     rng, walk = DeviceRNG(twin; stream), DeviceArray(expected; stream)
@@ -53,6 +63,12 @@ end
     @test exception isa CuPlusError && occursin(r"Poisson.*mean", exception.message)
     @test counts == [rand(RNG(5), poisson(3)), -1, rand(RNG(5; position=2), poisson(40))]
     @test rng.position == 3
+end
+
+@testset "a mark in unsigned counts has all bits set" begin
+    rng, counts = RNG(5), zeros(UInt16, 3)
+    @test status_of(() -> rand!(rng, counts, poisson([3, NaN, 0]))) == :invalid_argument
+    @test counts == [rand(RNG(5), poisson(3)), 0xffff, 0] && rng.position == 3
 end
 
 @testset "a column of $A is one vector" for A in (Array, DeviceArray)

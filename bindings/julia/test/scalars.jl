@@ -40,6 +40,14 @@ end
     @test randn(deepcopy(rng)) == randn(copy(rng)) == randn(rng)
 end
 
+@testset "a generator that a C call has replaced draws from its new sequence" begin
+    rng = RNG(1)
+    foreach(_ -> randn(rng), 1:100)
+    CuPlus.check(C.cuplus_rng_child_of(rng, rng, 7))
+    rng.position = 99
+    @test randn(copy(rng)) == randn(rng)
+end
+
 @testset "the last values of the sequence" begin
     rng = RNG(1; position=typemax(UInt64) - 10)
     expected = rand(copy(rng), 10)

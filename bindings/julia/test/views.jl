@@ -18,6 +18,20 @@ numbered(dims...) = collect(reshape(Int32(1):Int32(prod(dims)), dims))
     @test_throws "with gaps" vec(view(d, 1:2, :))
 end
 
+@testset "a view takes ranges of $T" for T in (Int32, UInt8, UInt64)
+    d = DeviceArray(numbered(3, 4))
+    fill!(view(d, :, T(2):T(3)), 0)
+    @test view(d, T(2):T(2), T(1):T(2):T(3)) == [2 0]
+    @test randn!(RNG(1), view(DeviceArray(zeros(2, 3)), T(1), T(1):T(2))) == randn(RNG(1), 2)
+end
+
+@testset "a reversed view is set and copied in few calls" begin
+    # Allocations stand for calls, since `foreach_block` makes some for each.
+    calls(n) = (v = view(DeviceArray(numbered(n)), n:-1:1); @allocations copyto!(fill!(v, 1), Array(v)))
+    calls(10)
+    @test calls(10_000) < 2 * calls(10)
+end
+
 @noinline view_of_dropped_array() = view(reshape(DeviceArray(numbered(250)), 10, 25), :, 2)
 
 @testset "a view keeps its array, and ends with it" begin

@@ -60,7 +60,7 @@ impl Abi {
         })
     }
 
-    fn item(&self, name: &str) -> &ItemContainer {
+    pub fn item(&self, name: &str) -> &ItemContainer {
         let mut items = self.0.items.iter();
         let found = items.find(|item| item.deref().path().name() == name);
         found.unwrap_or_else(|| panic!("{name} is not a type of src/abi.rs"))

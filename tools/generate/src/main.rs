@@ -36,6 +36,10 @@ fn generate(check: bool) -> ExitCode {
             "bindings/julia/src/C/generated.jl".into(),
             julia::declarations(&abi),
         ),
+        (
+            "bindings/julia/src/generated.jl".into(),
+            julia::wrappers::wrappers(&abi),
+        ),
     ];
     for (name, text) in files.into_iter().chain(jvm::files(&abi)) {
         let path = Path::new(ROOT).join(&name);

@@ -8,7 +8,6 @@ module C
 import Libdl
 
 include("loader.jl")
-include("declare.jl")
 include("generated.jl")
 
 end

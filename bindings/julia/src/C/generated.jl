@@ -180,103 +180,103 @@ end
 
 const cuplus_graph = UInt64
 
-@declare cuplus_version()::UInt32
-@declare cuplus_status_name(status::cuplus_status)::Cstring
-@declare cuplus_error_message(buffer::Ptr{Cchar}, capacity::Csize_t)::Csize_t
-@declare cuplus_backend(backend::Ptr{cuplus_backend_kind})::cuplus_status
-@declare cuplus_driver_version(version::Ptr{Int32})::cuplus_status
-@declare cuplus_fill(dst::Ptr{Cvoid}, count::Csize_t, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_fill_2d(dst::Ptr{Cvoid}, pitch::Csize_t, columns::Csize_t, rows::Csize_t, stride::UInt64, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_fill_host(dst::Ptr{Cvoid}, count::Csize_t, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng})::cuplus_status
-@declare cuplus_fill_host_2d(dst::Ptr{Cvoid}, pitch::Csize_t, columns::Csize_t, rows::Csize_t, stride::UInt64, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng})::cuplus_status
-@declare cuplus_fill_array(dst::Ptr{cuplus_array}, distribution::Ptr{cuplus_distribution}, options::Ptr{cuplus_fill_options}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_fill_array_host(dst::Ptr{cuplus_array}, distribution::Ptr{cuplus_distribution}, options::Ptr{cuplus_fill_options}, rng::Ptr{cuplus_rng})::cuplus_status
-@declare cuplus_rng_child_of(child::Ptr{cuplus_rng}, parent::Ptr{cuplus_rng}, key::UInt64)::cuplus_status
-@declare cuplus_weights_create(weights::Ptr{cuplus_weights}, values::Ptr{Float64}, count::Csize_t)::cuplus_status
-@declare cuplus_weights_destroy(weights::cuplus_weights)::cuplus_status
-@declare cuplus_seed(seed::UInt64)::cuplus_status
-@declare cuplus_rand_u32(dst::Ptr{UInt32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_rand_f32(dst::Ptr{Float32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_rand_f64(dst::Ptr{Float64}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_rand_c32(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_rand_c64(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_randn_f32(dst::Ptr{Float32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_randn_f64(dst::Ptr{Float64}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_randn_c32(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_randn_c64(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_malloc(ptr::Ptr{Ptr{Cvoid}}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_free(ptr::Ptr{Cvoid})::cuplus_status
-@declare cuplus_memory_record_use(ptr::Ptr{Cvoid}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memory_stats(stats::Ptr{cuplus_memory_counters}, device::Int32)::cuplus_status
-@declare cuplus_memory_trim(device::Int32)::cuplus_status
-@declare cuplus_pinned_malloc(ptr::Ptr{Ptr{Cvoid}}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_pinned_free(ptr::Ptr{Cvoid})::cuplus_status
-@declare cuplus_pinned_register(ptr::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_pinned_unregister(ptr::Ptr{Cvoid})::cuplus_status
-@declare cuplus_memcpy(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memcpy_async(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memcpy_2d(dst::Ptr{Cvoid}, dst_pitch::Csize_t, src::Ptr{Cvoid}, src_pitch::Csize_t, row_bytes::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memcpy_2d_async(dst::Ptr{Cvoid}, dst_pitch::Csize_t, src::Ptr{Cvoid}, src_pitch::Csize_t, row_bytes::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memset(dst::Ptr{Cvoid}, value::UInt8, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memset_pattern(dst::Ptr{Cvoid}, pattern::Ptr{Cvoid}, pattern_bytes::Csize_t, count::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_memset_pattern_2d(dst::Ptr{Cvoid}, pitch::Csize_t, pattern::Ptr{Cvoid}, pattern_bytes::Csize_t, columns::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_create(stream::Ptr{cuplus_stream}, device::Int32)::cuplus_status
-@declare cuplus_stream_wrap(stream::Ptr{cuplus_stream}, native::Ptr{Cvoid})::cuplus_status
-@declare cuplus_stream_destroy(stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_native(native::Ptr{Ptr{Cvoid}}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_device(device::Ptr{Int32}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_query(done::Ptr{Int32}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_synchronize(stream::cuplus_stream)::cuplus_status
-@declare cuplus_stream_wait_event(stream::cuplus_stream, event::cuplus_event)::cuplus_status
-@declare cuplus_event_create(event::Ptr{cuplus_event})::cuplus_status
-@declare cuplus_event_destroy(event::cuplus_event)::cuplus_status
-@declare cuplus_event_record(event::cuplus_event, stream::cuplus_stream)::cuplus_status
-@declare cuplus_event_query(done::Ptr{Int32}, event::cuplus_event)::cuplus_status
-@declare cuplus_event_synchronize(event::cuplus_event)::cuplus_status
-@declare cuplus_event_elapsed_ms(milliseconds::Ptr{Float64}, start::cuplus_event, end_::cuplus_event)::cuplus_status
-@declare cuplus_device_count(count::Ptr{Int32})::cuplus_status
-@declare cuplus_device_properties(info::Ptr{cuplus_device_info}, device::Int32)::cuplus_status
-@declare cuplus_device_free_bytes(bytes::Ptr{UInt64}, device::Int32)::cuplus_status
-@declare cuplus_device_select(device::Int32)::cuplus_status
-@declare cuplus_device_current(device::Ptr{Int32})::cuplus_status
-@declare cuplus_device_synchronize(device::Int32)::cuplus_status
-@declare cuplus_device_stream(stream::Ptr{cuplus_stream}, device::Int32)::cuplus_status
-@declare cuplus_device_can_access_peer(can::Ptr{Int32}, device::Int32, peer::Int32)::cuplus_status
-@declare cuplus_device_enable_peers()::cuplus_status
-@declare cuplus_device_acquire(device::Ptr{Int32}, timeout_ms::Int64)::cuplus_status
-@declare cuplus_device_release(device::Int32)::cuplus_status
-@declare cuplus_module_load(module_::Ptr{cuplus_module}, image::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_module_load_file(module_::Ptr{cuplus_module}, path::Cstring, stream::cuplus_stream)::cuplus_status
-@declare cuplus_module_compile(module_::Ptr{cuplus_module}, source::Cstring, options::Ptr{Cstring}, option_count::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_module_release(module_::cuplus_module)::cuplus_status
-@declare cuplus_module_variable(address::Ptr{Ptr{Cvoid}}, bytes::Ptr{Csize_t}, module_::cuplus_module, name::Cstring)::cuplus_status
-@declare cuplus_kernel_find(kernel::Ptr{cuplus_kernel}, module_::cuplus_module, name::Cstring)::cuplus_status
-@declare cuplus_kernel_release(kernel::cuplus_kernel)::cuplus_status
-@declare cuplus_kernel_launch(kernel::cuplus_kernel, shape::Ptr{cuplus_launch_shape}, args::Ptr{cuplus_arg}, arg_count::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_kernel_launch_n(kernel::cuplus_kernel, n::Csize_t, shared_bytes::Csize_t, args::Ptr{cuplus_arg}, arg_count::Csize_t, stream::cuplus_stream)::cuplus_status
-@declare cuplus_choose(dst::Ptr{cuplus_array}, weights::Ptr{cuplus_array}, options::Ptr{cuplus_choose_options}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_choose_host(dst::Ptr{cuplus_array}, weights::Ptr{cuplus_array}, options::Ptr{cuplus_choose_options}, rng::Ptr{cuplus_rng})::cuplus_status
-@declare cuplus_graph_begin(stream::cuplus_stream)::cuplus_status
-@declare cuplus_graph_end(graph::Ptr{cuplus_graph}, stream::cuplus_stream)::cuplus_status
-@declare cuplus_graph_launch(graph::cuplus_graph, stream::cuplus_stream)::cuplus_status
-@declare cuplus_graph_destroy(graph::cuplus_graph)::cuplus_status
-@declare cuda_info()::Cvoid
-@declare cuda_last_error()::Cint
-@declare cuda_malloc(bytes::Cint)::Ptr{Cvoid}
-@declare cuda_free(ptr::Ptr{Cvoid})::Cvoid
-@declare cuda_memcpy_h2d(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
-@declare cuda_memcpy_d2h(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
-@declare cuda_memcpy_d2d(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
-@declare cudaSrand(dst::Ptr{Float32}, count::Cint)::Cvoid
-@declare cudaDrand(dst::Ptr{Float64}, count::Cint)::Cvoid
-@declare cudaCrand(dst::Ptr{Cvoid}, count::Cint)::Cvoid
-@declare cudaZrand(dst::Ptr{Cvoid}, count::Cint)::Cvoid
-@declare cudaSrandn(dst::Ptr{Float32}, count::Cint)::Cvoid
-@declare cudaDrandn(dst::Ptr{Float64}, count::Cint)::Cvoid
-@declare cudaCrandn(dst::Ptr{Cvoid}, count::Cint)::Cvoid
-@declare cudaZrandn(dst::Ptr{Cvoid}, count::Cint)::Cvoid
-@declare cuda_cufftPlan1d(nx::Cint, kind::Cint, batch::Cint)::Cuint
-@declare cuda_cufftPlan2d(nx::Cint, ny::Cint, kind::Cint)::Cuint
-@declare cuda_cufftPlan3d(nx::Cint, ny::Cint, nz::Cint, kind::Cint)::Cuint
-@declare cuda_cufftPlanMany(rank::Cint, n::Ptr{Cint}, inembed::Ptr{Cint}, istride::Cint, idist::Cint, onembed::Ptr{Cint}, ostride::Cint, odist::Cint, kind::Cint, batch::Cint)::Cuint
-@declare cuda_cufftGetVersion()::Cint
+@inline cuplus_version() = @libcall cuplus_version()::UInt32
+@inline cuplus_status_name(status) = @libcall cuplus_status_name(status::cuplus_status)::Cstring
+@inline cuplus_error_message(buffer, capacity) = @libcall cuplus_error_message(buffer::Ptr{Cchar}, capacity::Csize_t)::Csize_t
+@inline cuplus_backend(backend) = @libcall cuplus_backend(backend::Ptr{cuplus_backend_kind})::cuplus_status
+@inline cuplus_driver_version(version) = @libcall cuplus_driver_version(version::Ptr{Int32})::cuplus_status
+@inline cuplus_fill(dst, count, distribution, rng, stream) = @libcall cuplus_fill(dst::Ptr{Cvoid}, count::Csize_t, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_fill_2d(dst, pitch, columns, rows, stride, distribution, rng, stream) = @libcall cuplus_fill_2d(dst::Ptr{Cvoid}, pitch::Csize_t, columns::Csize_t, rows::Csize_t, stride::UInt64, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_fill_host(dst, count, distribution, rng) = @libcall cuplus_fill_host(dst::Ptr{Cvoid}, count::Csize_t, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng})::cuplus_status
+@inline cuplus_fill_host_2d(dst, pitch, columns, rows, stride, distribution, rng) = @libcall cuplus_fill_host_2d(dst::Ptr{Cvoid}, pitch::Csize_t, columns::Csize_t, rows::Csize_t, stride::UInt64, distribution::Ptr{cuplus_distribution}, rng::Ptr{cuplus_rng})::cuplus_status
+@inline cuplus_fill_array(dst, distribution, options, rng, stream) = @libcall cuplus_fill_array(dst::Ptr{cuplus_array}, distribution::Ptr{cuplus_distribution}, options::Ptr{cuplus_fill_options}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_fill_array_host(dst, distribution, options, rng) = @libcall cuplus_fill_array_host(dst::Ptr{cuplus_array}, distribution::Ptr{cuplus_distribution}, options::Ptr{cuplus_fill_options}, rng::Ptr{cuplus_rng})::cuplus_status
+@inline cuplus_rng_child_of(child, parent, key) = @libcall cuplus_rng_child_of(child::Ptr{cuplus_rng}, parent::Ptr{cuplus_rng}, key::UInt64)::cuplus_status
+@inline cuplus_weights_create(weights, values, count) = @libcall cuplus_weights_create(weights::Ptr{cuplus_weights}, values::Ptr{Float64}, count::Csize_t)::cuplus_status
+@inline cuplus_weights_destroy(weights) = @libcall cuplus_weights_destroy(weights::cuplus_weights)::cuplus_status
+@inline cuplus_seed(seed) = @libcall cuplus_seed(seed::UInt64)::cuplus_status
+@inline cuplus_rand_u32(dst, count, rng, stream) = @libcall cuplus_rand_u32(dst::Ptr{UInt32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_rand_f32(dst, count, rng, stream) = @libcall cuplus_rand_f32(dst::Ptr{Float32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_rand_f64(dst, count, rng, stream) = @libcall cuplus_rand_f64(dst::Ptr{Float64}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_rand_c32(dst, count, rng, stream) = @libcall cuplus_rand_c32(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_rand_c64(dst, count, rng, stream) = @libcall cuplus_rand_c64(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_randn_f32(dst, count, rng, stream) = @libcall cuplus_randn_f32(dst::Ptr{Float32}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_randn_f64(dst, count, rng, stream) = @libcall cuplus_randn_f64(dst::Ptr{Float64}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_randn_c32(dst, count, rng, stream) = @libcall cuplus_randn_c32(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_randn_c64(dst, count, rng, stream) = @libcall cuplus_randn_c64(dst::Ptr{Cvoid}, count::Csize_t, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_malloc(ptr, bytes, stream) = @libcall cuplus_malloc(ptr::Ptr{Ptr{Cvoid}}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_free(ptr) = @libcall cuplus_free(ptr::Ptr{Cvoid})::cuplus_status
+@inline cuplus_memory_record_use(ptr, stream) = @libcall cuplus_memory_record_use(ptr::Ptr{Cvoid}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memory_stats(stats, device) = @libcall cuplus_memory_stats(stats::Ptr{cuplus_memory_counters}, device::Int32)::cuplus_status
+@inline cuplus_memory_trim(device) = @libcall cuplus_memory_trim(device::Int32)::cuplus_status
+@inline cuplus_pinned_malloc(ptr, bytes, stream) = @libcall cuplus_pinned_malloc(ptr::Ptr{Ptr{Cvoid}}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_pinned_free(ptr) = @libcall cuplus_pinned_free(ptr::Ptr{Cvoid})::cuplus_status
+@inline cuplus_pinned_register(ptr, bytes, stream) = @libcall cuplus_pinned_register(ptr::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_pinned_unregister(ptr) = @libcall cuplus_pinned_unregister(ptr::Ptr{Cvoid})::cuplus_status
+@inline cuplus_memcpy(dst, src, bytes, stream) = @libcall cuplus_memcpy(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memcpy_async(dst, src, bytes, stream) = @libcall cuplus_memcpy_async(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memcpy_2d(dst, dst_pitch, src, src_pitch, row_bytes, rows, stream) = @libcall cuplus_memcpy_2d(dst::Ptr{Cvoid}, dst_pitch::Csize_t, src::Ptr{Cvoid}, src_pitch::Csize_t, row_bytes::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memcpy_2d_async(dst, dst_pitch, src, src_pitch, row_bytes, rows, stream) = @libcall cuplus_memcpy_2d_async(dst::Ptr{Cvoid}, dst_pitch::Csize_t, src::Ptr{Cvoid}, src_pitch::Csize_t, row_bytes::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memset(dst, value, bytes, stream) = @libcall cuplus_memset(dst::Ptr{Cvoid}, value::UInt8, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memset_pattern(dst, pattern, pattern_bytes, count, stream) = @libcall cuplus_memset_pattern(dst::Ptr{Cvoid}, pattern::Ptr{Cvoid}, pattern_bytes::Csize_t, count::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_memset_pattern_2d(dst, pitch, pattern, pattern_bytes, columns, rows, stream) = @libcall cuplus_memset_pattern_2d(dst::Ptr{Cvoid}, pitch::Csize_t, pattern::Ptr{Cvoid}, pattern_bytes::Csize_t, columns::Csize_t, rows::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_create(stream, device) = @libcall cuplus_stream_create(stream::Ptr{cuplus_stream}, device::Int32)::cuplus_status
+@inline cuplus_stream_wrap(stream, native) = @libcall cuplus_stream_wrap(stream::Ptr{cuplus_stream}, native::Ptr{Cvoid})::cuplus_status
+@inline cuplus_stream_destroy(stream) = @libcall cuplus_stream_destroy(stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_native(native, stream) = @libcall cuplus_stream_native(native::Ptr{Ptr{Cvoid}}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_device(device, stream) = @libcall cuplus_stream_device(device::Ptr{Int32}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_query(done, stream) = @libcall cuplus_stream_query(done::Ptr{Int32}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_synchronize(stream) = @libcall cuplus_stream_synchronize(stream::cuplus_stream)::cuplus_status
+@inline cuplus_stream_wait_event(stream, event) = @libcall cuplus_stream_wait_event(stream::cuplus_stream, event::cuplus_event)::cuplus_status
+@inline cuplus_event_create(event) = @libcall cuplus_event_create(event::Ptr{cuplus_event})::cuplus_status
+@inline cuplus_event_destroy(event) = @libcall cuplus_event_destroy(event::cuplus_event)::cuplus_status
+@inline cuplus_event_record(event, stream) = @libcall cuplus_event_record(event::cuplus_event, stream::cuplus_stream)::cuplus_status
+@inline cuplus_event_query(done, event) = @libcall cuplus_event_query(done::Ptr{Int32}, event::cuplus_event)::cuplus_status
+@inline cuplus_event_synchronize(event) = @libcall cuplus_event_synchronize(event::cuplus_event)::cuplus_status
+@inline cuplus_event_elapsed_ms(milliseconds, start, end_) = @libcall cuplus_event_elapsed_ms(milliseconds::Ptr{Float64}, start::cuplus_event, end_::cuplus_event)::cuplus_status
+@inline cuplus_device_count(count) = @libcall cuplus_device_count(count::Ptr{Int32})::cuplus_status
+@inline cuplus_device_properties(info, device) = @libcall cuplus_device_properties(info::Ptr{cuplus_device_info}, device::Int32)::cuplus_status
+@inline cuplus_device_free_bytes(bytes, device) = @libcall cuplus_device_free_bytes(bytes::Ptr{UInt64}, device::Int32)::cuplus_status
+@inline cuplus_device_select(device) = @libcall cuplus_device_select(device::Int32)::cuplus_status
+@inline cuplus_device_current(device) = @libcall cuplus_device_current(device::Ptr{Int32})::cuplus_status
+@inline cuplus_device_synchronize(device) = @libcall cuplus_device_synchronize(device::Int32)::cuplus_status
+@inline cuplus_device_stream(stream, device) = @libcall cuplus_device_stream(stream::Ptr{cuplus_stream}, device::Int32)::cuplus_status
+@inline cuplus_device_can_access_peer(can, device, peer) = @libcall cuplus_device_can_access_peer(can::Ptr{Int32}, device::Int32, peer::Int32)::cuplus_status
+@inline cuplus_device_enable_peers() = @libcall cuplus_device_enable_peers()::cuplus_status
+@inline cuplus_device_acquire(device, timeout_ms) = @libcall cuplus_device_acquire(device::Ptr{Int32}, timeout_ms::Int64)::cuplus_status
+@inline cuplus_device_release(device) = @libcall cuplus_device_release(device::Int32)::cuplus_status
+@inline cuplus_module_load(module_, image, bytes, stream) = @libcall cuplus_module_load(module_::Ptr{cuplus_module}, image::Ptr{Cvoid}, bytes::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_module_load_file(module_, path, stream) = @libcall cuplus_module_load_file(module_::Ptr{cuplus_module}, path::Cstring, stream::cuplus_stream)::cuplus_status
+@inline cuplus_module_compile(module_, source, options, option_count, stream) = @libcall cuplus_module_compile(module_::Ptr{cuplus_module}, source::Cstring, options::Ptr{Cstring}, option_count::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_module_release(module_) = @libcall cuplus_module_release(module_::cuplus_module)::cuplus_status
+@inline cuplus_module_variable(address, bytes, module_, name) = @libcall cuplus_module_variable(address::Ptr{Ptr{Cvoid}}, bytes::Ptr{Csize_t}, module_::cuplus_module, name::Cstring)::cuplus_status
+@inline cuplus_kernel_find(kernel, module_, name) = @libcall cuplus_kernel_find(kernel::Ptr{cuplus_kernel}, module_::cuplus_module, name::Cstring)::cuplus_status
+@inline cuplus_kernel_release(kernel) = @libcall cuplus_kernel_release(kernel::cuplus_kernel)::cuplus_status
+@inline cuplus_kernel_launch(kernel, shape, args, arg_count, stream) = @libcall cuplus_kernel_launch(kernel::cuplus_kernel, shape::Ptr{cuplus_launch_shape}, args::Ptr{cuplus_arg}, arg_count::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_kernel_launch_n(kernel, n, shared_bytes, args, arg_count, stream) = @libcall cuplus_kernel_launch_n(kernel::cuplus_kernel, n::Csize_t, shared_bytes::Csize_t, args::Ptr{cuplus_arg}, arg_count::Csize_t, stream::cuplus_stream)::cuplus_status
+@inline cuplus_choose(dst, weights, options, rng, stream) = @libcall cuplus_choose(dst::Ptr{cuplus_array}, weights::Ptr{cuplus_array}, options::Ptr{cuplus_choose_options}, rng::Ptr{cuplus_rng}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_choose_host(dst, weights, options, rng) = @libcall cuplus_choose_host(dst::Ptr{cuplus_array}, weights::Ptr{cuplus_array}, options::Ptr{cuplus_choose_options}, rng::Ptr{cuplus_rng})::cuplus_status
+@inline cuplus_graph_begin(stream) = @libcall cuplus_graph_begin(stream::cuplus_stream)::cuplus_status
+@inline cuplus_graph_end(graph, stream) = @libcall cuplus_graph_end(graph::Ptr{cuplus_graph}, stream::cuplus_stream)::cuplus_status
+@inline cuplus_graph_launch(graph, stream) = @libcall cuplus_graph_launch(graph::cuplus_graph, stream::cuplus_stream)::cuplus_status
+@inline cuplus_graph_destroy(graph) = @libcall cuplus_graph_destroy(graph::cuplus_graph)::cuplus_status
+@inline cuda_info() = @libcall cuda_info()::Cvoid
+@inline cuda_last_error() = @libcall cuda_last_error()::Cint
+@inline cuda_malloc(bytes) = @libcall cuda_malloc(bytes::Cint)::Ptr{Cvoid}
+@inline cuda_free(ptr) = @libcall cuda_free(ptr::Ptr{Cvoid})::Cvoid
+@inline cuda_memcpy_h2d(dst, src, bytes) = @libcall cuda_memcpy_h2d(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
+@inline cuda_memcpy_d2h(dst, src, bytes) = @libcall cuda_memcpy_d2h(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
+@inline cuda_memcpy_d2d(dst, src, bytes) = @libcall cuda_memcpy_d2d(dst::Ptr{Cvoid}, src::Ptr{Cvoid}, bytes::Cint)::Cvoid
+@inline cudaSrand(dst, count) = @libcall cudaSrand(dst::Ptr{Float32}, count::Cint)::Cvoid
+@inline cudaDrand(dst, count) = @libcall cudaDrand(dst::Ptr{Float64}, count::Cint)::Cvoid
+@inline cudaCrand(dst, count) = @libcall cudaCrand(dst::Ptr{Cvoid}, count::Cint)::Cvoid
+@inline cudaZrand(dst, count) = @libcall cudaZrand(dst::Ptr{Cvoid}, count::Cint)::Cvoid
+@inline cudaSrandn(dst, count) = @libcall cudaSrandn(dst::Ptr{Float32}, count::Cint)::Cvoid
+@inline cudaDrandn(dst, count) = @libcall cudaDrandn(dst::Ptr{Float64}, count::Cint)::Cvoid
+@inline cudaCrandn(dst, count) = @libcall cudaCrandn(dst::Ptr{Cvoid}, count::Cint)::Cvoid
+@inline cudaZrandn(dst, count) = @libcall cudaZrandn(dst::Ptr{Cvoid}, count::Cint)::Cvoid
+@inline cuda_cufftPlan1d(nx, kind, batch) = @libcall cuda_cufftPlan1d(nx::Cint, kind::Cint, batch::Cint)::Cuint
+@inline cuda_cufftPlan2d(nx, ny, kind) = @libcall cuda_cufftPlan2d(nx::Cint, ny::Cint, kind::Cint)::Cuint
+@inline cuda_cufftPlan3d(nx, ny, nz, kind) = @libcall cuda_cufftPlan3d(nx::Cint, ny::Cint, nz::Cint, kind::Cint)::Cuint
+@inline cuda_cufftPlanMany(rank, n, inembed, istride, idist, onembed, ostride, odist, kind, batch) = @libcall cuda_cufftPlanMany(rank::Cint, n::Ptr{Cint}, inembed::Ptr{Cint}, istride::Cint, idist::Cint, onembed::Ptr{Cint}, ostride::Cint, odist::Cint, kind::Cint, batch::Cint)::Cuint
+@inline cuda_cufftGetVersion() = @libcall cuda_cufftGetVersion()::Cint

@@ -62,3 +62,12 @@ end
     handle = LIBRARY[] == C_NULL ? library() : LIBRARY[]
     return @atomic entry.address = Libdl.dlsym(handle, entry.name)
 end
+
+# As `@ccall`, for an export of the library. From Julia 1.12 on, other threads can collect garbage during
+# the call; `ccall` keeps the arguments alive.
+macro libcall(signature::Expr)
+    (name, parameters...), result = signature.args[1].args, signature.args[2]
+    function_pointer = Expr(:$, :($address($(Export(name, C_NULL)))))
+    options = VERSION >= v"1.12" ? [:(gc_safe = true)] : []
+    return esc(:(@ccall $(options...) $function_pointer($(parameters...))::$result))
+end

@@ -32,6 +32,12 @@ Base.strides(d::DeviceArray) = dense_strides(size(d))
 
 dense_strides(dims::Tuple) = Base.front(cumprod((1, dims...)))
 
+# Precompilation keeps an array, and sets its pointer to NULL.
+has_memory(array::OwnedArray) = array.live && (array.handle != C_NULL || sizeof(array) == 0)
+
+islive(p::PinnedArray) = has_memory(p)
+islive(d::DeviceArray) = has_memory(d) && (d.lender isa Union{Nothing,Ref} || islive(d.lender)::Bool)
+
 free!(array::OwnedArray) = check(dispose(array))
 
 Base.copy(p::PinnedArray) = PinnedArray(p)

@@ -24,8 +24,7 @@ Base.copy(d::OnDevice) = copyto!(similar(d), d)
 Base.hash(d::OnDevice, salt::UInt) = hash(Array(d), salt)
 
 on_host(array::AbstractArray) = array isa OnDevice ? Array(array) : array
-on_host(array::PermutedDimsArray{T,N,order,<:Any,<:OnDevice}) where {T,N,order} =
-    PermutedDimsArray(Array(parent(array)), order)
+on_host(array::Permuted{OnDevice}) = permuted_as(array, Array(parent(array)))
 
 """
     copyto!(dst, src; stream, async = false) -> dst
@@ -45,8 +44,8 @@ function transfer!(
     stream::Stream=copy_stream(dst, src), async::Bool=false,
 )
     in_range(Int, n, "the number of elements")
-    check_range(dst, to, n)
-    check_range(src, from, n)
+    checkbounds(dst, to:widen(to)+n-1)
+    checkbounds(src, from:widen(from)+n-1)
     alike = eltype(dst) == eltype(src)
     if !(src isa OnDevice || alike && copies_directly(src, n))
         dense = copyto!(Vector{eltype(dst)}(undef, n), 1, src, from, n)
@@ -66,12 +65,6 @@ function transfer!(
     return dst
 end
 
-function check_range(array::AbstractArray, first::Int, n::Int)
-    n == 0 || (first >= firstindex(array) && n <= lastindex(array) - first + 1) ||
-        throw(BoundsError(array, first:first+n-1))
-    return nothing
-end
-
 # Whether one call of the library can reach `n` elements of this host array.
 function copies_directly(array::AbstractArray, n::Int)::Bool
     array isa StridedArray || return false
@@ -84,15 +77,18 @@ end
 function transfer_with_gaps!(dst, to::Int, src, from::Int, n::Int, stream::Stream, async::Bool)
     dims = size(iscontiguous(dst) ? src : dst)
     fits(array) = iscontiguous(array) || size(array) == dims && length(array) == n
-    steps(array) = iscontiguous(array) ? dense_strides(dims) : strides(array)
-    if fits(dst) && fits(src) && isdisjoint(span(dst), span(src))
+    bytes = element_bytes(eltype(dst))
+    steps(array) = iscontiguous(array) ? dense_strides(dims) .* bytes : byte_strides(array)
+    whole = fits(dst) && fits(src)
+    if whole && !async && (dst isa OnDevice) != (src isa OnDevice) && min(steps(dst)[1], steps(src)[1]) < 0
+        # Each step backwards would be a block of its own, so the host does the reversing.
+        shaped(array, first) = iscontiguous(array) ? reshape(view(array, first:first+n-1), dims) : array
+        copyto!(selectdim(shaped(dst, to), 1, dims[1]:-1:1), selectdim(shaped(src, from), 1, dims[1]:-1:1); stream)
+    elseif whole && isdisjoint(span(dst), span(src))
         call = async ? C.cuplus_memcpy_2d_async : C.cuplus_memcpy_2d
-        bytes = element_bytes(eltype(dst))
-        GC.@preserve dst src foreach_block(dims, steps(dst), steps(src)) do at, columns, rows, pitches
-            check(call(
-                address(dst, to + at[1]), pitches[1] * bytes,
-                address(src, from + at[2]), pitches[2] * bytes, columns * bytes, rows, stream,
-            ))
+        GC.@preserve dst src foreach_block(bytes, dims, steps(dst), steps(src)) do at, row_bytes, rows, pitches
+            target, source = address(dst, to) + at[1], address(src, from) + at[2]
+            check(call(target, pitches[1], source, pitches[2], row_bytes, rows, stream))
         end
     else
         gappy = iscontiguous(src) ? dst : src
@@ -107,15 +103,6 @@ function transfer_with_gaps!(dst, to::Int, src, from::Int, n::Int, stream::Strea
         free!(dense)
     end
     return nothing
-end
-
-address(array::AbstractArray, index::Int) = pointer(array) + (index - 1) * element_bytes(eltype(array))
-
-# The addresses from an array's lowest byte to its highest.
-function span(array::AbstractArray)::UnitRange{Int}
-    bytes, start = element_bytes(eltype(array)), Int(pointer(array))
-    reach = (size(array) .- 1) .* strides(array) .* bytes
-    return start+sum(min.(reach, 0); init=0):start+sum(max.(reach, 0); init=0)+bytes-1
 end
 
 copy_stream(dst::OnDevice, ::AbstractArray) = default_stream(dst)

@@ -14,7 +14,7 @@ mutable struct DeviceArray{T,N} <: AbstractArray{T,N}
     const handle::Ptr{T}
     const dims::Dims{N}
     const stream::Stream
-    # What the memory is borrowed from, or `nothing` if this array allocated it.
+    # What the memory is borrowed from, in a `Ref` if that is not ours, or `nothing` if this array allocated it.
     const lender::Any
     @atomic live::Bool
 end
@@ -31,46 +31,32 @@ function borrow(lender, address::Ptr{T}, dims::NTuple{N,Integer}, stream::Stream
     return DeviceArray{T,N}(byte_count(T, dims) == 0 ? C_NULL : address, dims, stream, lender, true)
 end
 
-islive(d::DeviceArray) = d.live && (d.lender === nothing || islive(d.lender)::Bool)
-
 function release(d::DeviceArray)
     return d.lender === nothing ? free_array(C.cuplus_free, d.handle, sizeof(d)) : C.CUPLUS_OK
 end
 
 default_stream(d::DeviceArray)::Stream = unless_freed(d.stream)
 
-# Keeps another package's array alive, as a lender.
-struct Foreign
-    owner::Any
-end
-
-islive(::Foreign) = true
-
 """
     unsafe_wrap(DeviceArray, array::DenseArray; stream = CuPlus.default_stream())
-    unsafe_wrap(DeviceArray, pointer, dims; stream)
-    unsafe_wrap(DeviceArray{T}, pointer, dims; stream)
+    unsafe_wrap(DeviceArray, pointer, dims; owner, stream)
+    unsafe_wrap(DeviceArray{T}, pointer, dims; owner, stream)
 
 Use device memory that something else owns, such as a `CuArray`, a `CuPtr` or a `Ptr`. The result
-never frees it. It keeps `array` alive; for a `pointer`, that is the caller's job. Work is in order
+never frees it. It keeps `array` or `owner` alive; with no owner, that is the caller's job. Work is in order
 with the owner's only if `stream` wraps the owner's stream.
 """
 function Base.unsafe_wrap(::Type{DeviceArray}, array::DenseArray{T}; options...) where {T}
     array isa Array && throw(ArgumentError("an Array is host memory; `DeviceArray(array)` copies it"))
-    return wrap(array, T, pointer(array), size(array); options...)
+    return unsafe_wrap(DeviceArray{T}, pointer(array), size(array); owner=array, options...)
 end
 
-function Base.unsafe_wrap(::Type{DeviceArray}, pointer, dims::Extent; options...)
-    return wrap(nothing, eltype(pointer), pointer, dims; options...)
-end
-
-function Base.unsafe_wrap(::Type{<:DeviceArray{T}}, pointer, dims::Extent; options...) where {T}
-    return wrap(nothing, T, pointer, dims; options...)
-end
-
-function wrap(owner, ::Type{T}, pointer, dims::Extent; stream::Stream=default_stream()) where {T}
+function Base.unsafe_wrap(
+    A::Type{<:DeviceArray}, pointer, dims::Extent; owner=nothing, stream::Stream=default_stream(),
+)
+    T = eltype(A === DeviceArray ? pointer : A)
     T === Cvoid && throw(ArgumentError("name the element type, as in `DeviceArray{Float32}`"))
-    return borrow(Foreign(owner), reinterpret(Ptr{T}, pointer), Tuple(dims), stream)
+    return borrow(Ref{Any}(owner), reinterpret(Ptr{T}, pointer), Tuple(dims), stream)
 end
 
 Base.getindex(::DeviceArray, ::Int) = no_indexing()

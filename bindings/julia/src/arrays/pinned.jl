@@ -41,17 +41,14 @@ function release(p::PinnedArray)
     return GC.@preserve p C.cuplus_pinned_unregister(p.handle)
 end
 
-# Precompilation keeps the object, and sets its pointer to NULL.
-@inline elements(p::PinnedArray) = p.handle == C_NULL ? used_after_free(p) : handle(p)
-
 @inline function Base.getindex(p::PinnedArray, index::Int)
     @boundscheck checkbounds(p, index)
-    return GC.@preserve p unsafe_load(elements(p), index)
+    return GC.@preserve p unsafe_load(handle(p), index)
 end
 
 @inline function Base.setindex!(p::PinnedArray, value, index::Int)
     @boundscheck checkbounds(p, index)
-    GC.@preserve p unsafe_store!(elements(p), value, index)
+    GC.@preserve p unsafe_store!(handle(p), value, index)
     return p
 end
 

@@ -10,10 +10,16 @@ const Dense{A} = Union{A,Base.ReshapedArray{<:Any,<:Any,<:Flat{A}}}
 const Strided{A} = Union{Dense{A},SubArray{<:Any,<:Any,<:Dense{A},<:Ranges}}
 const OnHost = Strided{Union{Array,PinnedArray}}
 
-# Random fills take strides in any order.
-const Permuted{A} = PermutedDimsArray{<:Any,<:Any,<:Any,<:Any,<:A}
+# Random fills take strides in any order. An adjoint of complex numbers is more than an order.
+const Permuted{A} = Union{
+    PermutedDimsArray{<:Any,<:Any,<:Any,<:Any,<:A},Transpose{<:Number,<:A},Adjoint{<:Real,<:A},
+}
 const StridedOnDevice = Union{OnDevice,Permuted{OnDevice}}
 const StridedOnHost = Union{OnHost,Permuted{OnHost}}
+
+# `array` with its dimensions in the order that `model` has those of its parent.
+permuted_as(model::PermutedDimsArray{T,N,order}, array) where {T,N,order} = PermutedDimsArray(array, order)
+permuted_as(model::Union{Adjoint,Transpose}, array) = transpose(array)
 
 iscontiguous(::Union{Array,OwnedArray}) = true
 
@@ -35,9 +41,11 @@ default_stream(v::Union{DeviceView,Permuted{OnDevice}}) = default_stream(parent(
 end
 
 function Base.view(d::DeviceArray, indices::Vararg{Any,N}) where {N}
-    v = invoke(view, Tuple{AbstractArray,Vararg{Any,N}}, d, indices...)
+    v = invoke(view, Tuple{AbstractArray,Vararg{Any,N}}, d, map(as_int, indices)...)
     return v isa Base.FastContiguousSubArray ? reshape(v, size(v)) : v
 end
+
+as_int(index) = index isa AbstractRange{<:Base.BitInteger} ? map(Int, index) : index
 
 function Base.reshape(array::OnDevice, dims::Dims)
     prod(dims) == length(array) ||
@@ -45,37 +53,4 @@ function Base.reshape(array::OnDevice, dims::Dims)
     iscontiguous(array) || throw(ArgumentError("a view with gaps cannot be reshaped; `copy` it first"))
     whole = parent(array)
     return borrow(something(whole.lender, whole), pointer(array), dims, whole.stream)
-end
-
-"""
-    CuPlus.record_use(array_or_pointer, stream)
-
-Declare that work which the library does not see, such as cuBLAS, uses this memory on `stream`, so
-that it is not reused too early once freed. The stream that it was made on needs no declaration.
-"""
-function record_use(memory::Union{OnDevice,Ptr}, stream::Stream)
-    return check(C.cuplus_memory_record_use(memory, stream))
-end
-
-# The library's 2-D calls take rows of adjacent elements, a fixed pitch apart. This covers two arrays
-# of the size `dims`, whose strides are `a` and `b`, with few such blocks. It calls
-# `f(offsets, columns, rows, pitches)` for each, where the pairs are for `a` and `b`, in elements.
-function foreach_block(f, dims::Dims, a::Dims, b::Dims)
-    0 in dims && return nothing
-    merged = [(n=1, steps=(1, 1))]
-    for (n, steps) in zip(dims, zip(a, b))
-        inner = merged[end]
-        if steps == inner.n .* inner.steps
-            merged[end] = (n=inner.n * n, steps=inner.steps)
-        elseif n > 1
-            push!(merged, (; n, steps))
-        end
-    end
-    columns = popfirst!(merged).n
-    push!(merged, (n=1, steps=(columns, columns)))
-    rows, pitches = popat!(merged, argmax([all(it.steps .>= columns) * it.n for it in merged]))
-    for index in Iterators.product((0:it.n-1 for it in merged)...)
-        offsets = reduce(.+, (i .* it.steps for (i, it) in zip(index, merged)); init=(0, 0))
-        f(offsets::Dims{2}, columns, rows, pitches)
-    end
 end

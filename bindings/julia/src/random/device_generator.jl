@@ -21,15 +21,15 @@ Base.show(io::IO, rng::DeviceRNG) = print(io, DeviceRNG, "(", summary(rng.state)
 Base.cconvert(::Type{Ptr{C.cuplus_rng}}, rng::DeviceRNG) = rng.state
 
 Random.seed!(rng::DeviceRNG, seed::Seed=system_seed()) = copy!(rng, Random.seed!(RNG(rng), seed))
-Random.seed!(rng::DeviceRNG, ::Nothing) = Random.seed!(rng)
+Random.seed!(rng::LibraryRNG, ::Nothing) = Random.seed!(rng)
 
 # The library's distributions need its generator, so any other gives only a seed.
 library_rng(rng::LibraryRNG) = rng
 library_rng(rng::AbstractRNG) = RNG(rand(rng, UInt64))
 
 function device_only()
-    throw(ArgumentError("a DeviceRNG only fills device arrays with the library's own types and " *
-                        "distributions; `CuPlus.RNG(rng)` gives a copy that does the rest"))
+    throw(ArgumentError("a DeviceRNG only fills device arrays with the library's own types and distributions, " *
+                        "and not with those of `first=1`; `CuPlus.RNG(rng)` gives a copy that does the rest"))
 end
 
 Random.rng_native_52(::DeviceRNG) = device_only()

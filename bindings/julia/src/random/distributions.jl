@@ -103,13 +103,11 @@ Base.deepcopy_internal(weights::Weights, ::IdDict) = weights
 
 standard(::typeof(rand), ::Type{Bool}) = bernoulli(0.5)
 standard(::typeof(rand), ::Type{Complex{T}}) where {T} = standard(rand, T)
+standard(::typeof(rand), ::Type{<:Union{Int8,UInt8,Int16,UInt16}}) = every(UInt8)
+standard(::typeof(rand), ::Type{<:Union{Int32,UInt32}}) = every(Int32)
+standard(::typeof(rand), ::Type{<:Union{Int64,UInt64,Int128,UInt128}}) = every(Int64)
 
-for (Part, Types) in (
-    UInt8 => (Int8, UInt8, Int16, UInt16), Int32 => (Int32, UInt32),
-    Int64 => (Int64, UInt64, Int128, UInt128),
-)
-    @eval standard(::typeof(rand), ::Type{<:Union{$(Types...)}}) = integer($Part, typemin($Part), typemax($Part))
-end
+every(::Type{T}) where {T} = integer(T, typemin(T), typemax(T))
 
 function standard(::typeof(randn), ::Type{Complex{T}}) where {T}
     return gives(AbstractFloat, T) ? normal(T, 0, sqrt(0.5)) : nothing

@@ -1,17 +1,10 @@
-const WINDOW_VALUES = 512
-
-# Values of one distribution that were made ahead for scalar draws, from the position `start` on.
+# Holds `count` values of `distribution`, from the position `start` on, which were made ahead for scalar draws.
 mutable struct Window
-    values::NTuple{WINDOW_VALUES,UInt64}
-    distribution::NTuple{8,UInt64}
+    # The library reads this through the object's address.
+    distribution::C.cuplus_distribution
     start::UInt64
     count::UInt64
-
-    function Window()
-        window = new()
-        window.start = window.count = 0
-        return window
-    end
+    const values::Vector{UInt64}
 end
 
 const Windows = Vector{Union{Window,Nothing}}
@@ -32,12 +25,15 @@ To save it, use `copy`, `serialize`, or `write(io, rng)` and `read(io, CuPlus.RN
 library's 24 bytes. Tasks that run at once each need their own, from [`child`](@ref).
 """
 mutable struct RNG <: AbstractRNG
-    # The library reads and advances this through the object's address.
-    state::C.cuplus_rng
+    # These four are a `cuplus_rng`, which the library reads and advances through the object's address.
+    seed::UInt64
+    position::UInt64
+    substream::UInt32
+    reserved::UInt32
     windows::Union{Windows,Nothing}
-    draws_without_windows::Int
+    draws_anew::Int
 
-    RNG(state::C.cuplus_rng) = new(state, nothing, 0)
+    RNG(state::C.cuplus_rng) = new(state.seed, state.position, state.substream, 0, nothing, 0)
 end
 
 function RNG(seed::Seed=system_seed(); substream::Integer=0, position::Integer=0)
@@ -59,54 +55,43 @@ A generator of its own for a task or an item, by an integer or a name. It is ind
 every other child, and is the one that C and the JVM get. It depends on the position of `rng`, which stays.
 """
 function child(rng::RNG, name::Union{Integer,AbstractString,Symbol})
-    return RNG(result(C.cuplus_rng, C.cuplus_rng_child_of, rng, key(name)))
+    return RNG(result(C.cuplus_rng, C.cuplus_rng_child_of, Ref(state(rng)), key(name)))
 end
 
-state(rng::RNG)::C.cuplus_rng = getfield(rng, :state)
+state(rng::RNG)::C.cuplus_rng = C.cuplus_rng(rng.seed, rng.position, rng.substream, 0)
 
 Base.propertynames(::RNG, ::Bool=false) = (:seed, :substream, :position)
-@inline Base.getproperty(rng::RNG, name::Symbol) = getfield(state(rng), name)
 Base.copy(rng::RNG) = RNG(state(rng))
 Base.:(==)(a::RNG, b::RNG) = state(a) == state(b)
 Base.hash(rng::RNG, salt::UInt) = hash(state(rng), salt)
 
-function Base.setproperty!(rng::RNG, name::Symbol, value::Integer)
-    name in propertynames(rng) || throw(ArgumentError("a generator has no property $name"))
-    fields = (; rng.seed, rng.substream, rng.position, name => value)
-    copy!(rng, RNG(fields.seed; fields.substream, fields.position))
-    return value
+@inline function Base.setproperty!(rng::RNG, name::Symbol, value::Integer)
+    # The windows hold values of one seed and substream.
+    name in (:seed, :substream) && getfield(rng, name) != value && forget_windows!(rng)
+    return setfield!(rng, name, name === :seed ? key(value) : in_range(fieldtype(RNG, name), value, name))
 end
 
 function Base.copy!(rng::RNG, source::RNG)
-    (rng.seed, rng.substream) == (source.seed, source.substream) ||
-        foreach(forget!, something(getfield(rng, :windows), ()))
-    setfield!(rng, :state, state(source))
+    rng.seed, rng.substream, rng.position = source.seed, source.substream, source.position
     return rng
 end
 
-forget!(window::Union{Window,Nothing}) = window === nothing || (window.count = 0)
+forget_windows!(rng::RNG) = (rng.windows = nothing; rng.draws_anew = 0; rng)
 
-@inline function move!(rng::RNG, position::UInt64)
-    setfield!(rng, :state, C.cuplus_rng(rng.seed, position, rng.substream, 0))
-    return nothing
-end
-
-function Base.unsafe_convert(::Type{Ptr{C.cuplus_rng}}, rng::RNG)
-    return Ptr{C.cuplus_rng}(pointer_from_objref(rng))
-end
+# A user's `ccall` may change the seed.
+Base.cconvert(::Type{Ptr{C.cuplus_rng}}, rng::RNG) = forget_windows!(rng)
+Base.unsafe_convert(P::Type{Ptr{C.cuplus_rng}}, rng::RNG) = P(pointer_from_objref(rng))
 
 function Base.show(io::IO, rng::RNG)
     print(io, RNG, "(", rng.seed, "; substream=", rng.substream, ", position=", rng.position, ")")
 end
 
-function Base.write(io::IO, rng::RNG)
-    return write(io, htol(rng.seed), htol(rng.position), htol(rng.substream), UInt32(0))
-end
+Base.write(io::IO, rng::RNG) = write(io, Ref(state(rng)))
 
 function Base.read(io::IO, ::Type{RNG})
-    seed, position, substream, reserved = map(T -> ltoh(read(io, T)), fieldtypes(C.cuplus_rng))
-    reserved == 0 || throw(ArgumentError("not a saved generator: its last 4 bytes are not zero"))
-    return RNG(seed; substream, position)
+    saved = read!(io, Ref{C.cuplus_rng}())[]
+    saved.reserved == 0 || throw(ArgumentError("not a saved generator: its last 4 bytes are not zero"))
+    return RNG(saved)
 end
 
 """
@@ -115,4 +100,3 @@ end
 Restart at position 0 of `seed`, or of one from the system. The substream stays.
 """
 Random.seed!(rng::RNG, seed::Seed=system_seed()) = copy!(rng, RNG(seed; rng.substream))
-Random.seed!(rng::RNG, ::Nothing) = Random.seed!(rng)

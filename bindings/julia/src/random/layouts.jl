@@ -1,19 +1,14 @@
 # How arrays are given to the library's calls that take a `cuplus_array`.
 
-library_type(::Type) = nothing
-library_type(::Type{Float16}) = C.CUPLUS_TYPE_F16
-library_type(::Type{Float32}) = C.CUPLUS_TYPE_F32
-library_type(::Type{Float64}) = C.CUPLUS_TYPE_F64
-library_type(::Type{<:Union{Bool,UInt8}}) = C.CUPLUS_TYPE_U8
-library_type(::Type{Int32}) = C.CUPLUS_TYPE_I32
-library_type(::Type{Int64}) = C.CUPLUS_TYPE_I64
+# 0 is none of the library's types.
+library_type(::Type) = 0
 
 # Julia 1.10 has no BFloat16 of its own, so a package's is known by its name.
 function library_type(::Type{T}) where {T<:AbstractFloat}
-    return isprimitivetype(T) && nameof(T) === :BFloat16 ? C.CUPLUS_TYPE_BF16 : nothing
+    return isprimitivetype(T) && nameof(T) === :BFloat16 ? C.CUPLUS_TYPE_BF16 : 0
 end
 
-gives(::Type{Types}, ::Type{T}) where {Types,T} = T <: Types && library_type(T) !== nothing
+gives(::Type{Types}, ::Type{T}) where {Types,T} = T <: Types && library_type(T) != 0
 
 # A `cuplus_array` with what it points to. The library's last axis is Julia's first dimension. An element
 # that is wider than `T` is several values along one more axis.
@@ -43,6 +38,16 @@ Base.unsafe_convert(P::Type{Ptr{C.cuplus_array}}, layout::Layout) = P(pointer_fr
     return (@something(stream, common_stream(dst, rng isa DeviceRNG ? rng.state : nothing, inputs...)),)
 end
 
+# Makes the call that suits `queue`, with `arguments` and then the generator.
+@inline function submit(on_host::H, on_device::D, rng::LibraryRNG, queue::Tuple, arguments::Vararg{Any,N}) where {H,D,N}
+    rng isa DeviceRNG && return check(on_device(arguments..., rng, queue...))
+    isempty(queue) && return GC.@preserve rng check(on_host(arguments..., pointer_from_objref(rng)))
+    # Of any address but one on the stack, the library asks the driver whether it is device memory.
+    copy = Ref(state(rng))
+    check(on_device(arguments..., copy, queue...))
+    rng.position = copy[].position
+end
+
 # An input as the library takes it: where the destination lies, and in a type of the same sort as `Widest`.
 # Any other is copied.
 function placed(array::AbstractArray{T}, ::Type{Widest}, queue::Tuple) where {T,Widest}
@@ -54,13 +59,13 @@ end
 
 placed(::Nothing, ::Type, ::Tuple) = nothing
 
-# Checks `call(pointers)`, which has a `cuplus_array` or NULL for each of `inputs`. `widest` has a
+# Runs `call(pointers)`, which has a `cuplus_array` or NULL for each of `inputs`. `widest` has a
 # `Float64` for each input of reals, and an `Int64` for each of integers.
 function with_inputs(call, inputs::Tuple, widest::Tuple, queue::Tuple)
     arrays = map((array, x) -> placed(array, typeof(x), queue), inputs, widest)
     layouts = map(array -> array === nothing ? C_NULL : Layout(array), arrays)
     try
-        GC.@preserve layouts check(call(map(it -> Base.unsafe_convert(Ptr{C.cuplus_array}, it), layouts)))
+        GC.@preserve layouts call(map(it -> Base.unsafe_convert(Ptr{C.cuplus_array}, it), layouts))
     finally
         foreach((array, input) -> array isa DeviceArray && array !== input && free!(array), arrays, inputs)
     end
@@ -70,15 +75,4 @@ end
 function result_array(::Type{T}, dims::Dims, inputs...; stream=nothing) where {T}
     any(input -> input isa StridedOnDevice, inputs) || return Array{T}(undef, dims)
     return DeviceArray{T}(undef, dims; stream=@something stream common_stream(inputs...))
-end
-
-# Calls `finish` if `fill` wrote its array. One that marks elements throws, but has written all of them and
-# advanced the generator. One that is refused has done neither.
-function after_writing(finish, fill, rng::RNG)
-    start = rng.position
-    try
-        fill()
-    finally
-        rng.position == start || finish()
-    end
 end

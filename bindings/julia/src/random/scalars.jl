@@ -1,6 +1,7 @@
 # A fill makes values several times as fast as single calls do, so a run of equal draws is read from a
 # window of values that one host fill made. A value depends on its position and on no earlier draw. The
 # windows are therefore only a cache, and the generator's position is always exact.
+const WINDOW_VALUES = 512
 
 # Each kind and type has two windows. The second is for the parameters of `rand`, `randn` and
 # `randexp`, which then need no comparison.
@@ -9,55 +10,49 @@ const WINDOWS = 128
 # A generator's first draws take one call each, so that a child which draws little allocates nothing.
 const DRAWS_WITHOUT_WINDOWS = 32
 
-@inline function slot(d::Dist{T}, isstandard::Bool)::Int where {T}
-    return 1 + ((8 * d.kind + library_type(T)) & 63) + 64 * isstandard
-end
-
-# All that tells one distribution from another, in few words, since each draw compares them.
-@inline function words(d::Dist{T})::NTuple{8,UInt64} where {T}
-    return (8 * d.kind + library_type(T), reinterpret.(UInt64, d.real)..., (d.integer .% UInt64)..., UInt(table(d)))
-end
-
 @inline function draw(rng::RNG, d::Dist{T}, isstandard::Bool=false)::T where {T}
     has_units(d) && no_single_draws()
-    windows, position = getfield(rng, :windows), rng.position
-    window = windows === nothing ? nothing : @inbounds windows[slot(d, isstandard)]
-    window === nothing && return draw_anew(rng, d, isstandard)
-    if !isstandard && window.distribution !== words(d)
-        window.distribution, window.start, window.count = words(d), position, 0
-        return draw_alone(rng, d)
+    slot = 1 + ((8 * d.kind + library_type(T)) & 63) + 64 * isstandard
+    windows, position = rng.windows, rng.position
+    window = windows === nothing ? nothing : @inbounds windows[slot]
+    value = GC.@preserve d if window !== nothing && !isstandard && window.distribution !== to_c(d)
+        window.distribution, window.start, window.count = to_c(d), position, 0
+        draw_alone(T, rng, pointer_from_objref(window))
+    elseif window !== nothing && position - window.start < window.count
+        GC.@preserve window unsafe_load(Ptr{T}(pointer(window.values)), (position - window.start) % Int + 1)
+    else
+        draw_anew(T, rng, to_c(d), slot)
     end
-    position - window.start < window.count || return draw_anew(rng, d, isstandard)
-    move!(rng, position + 1)
-    index = (position - window.start + 1) % Int
-    return GC.@preserve window unsafe_load(Ptr{T}(pointer_from_objref(window)), index)
+    # Setting this after a call too lets a loop keep the position in a register.
+    rng.position = position + 1
+    return value
 end
 
 draw(::DeviceRNG, ::Dist) = device_only()
 
-@inline function draw_alone(rng::RNG, d::Dist{T})::T where {T}
-    return GC.@preserve d result(T, C.cuplus_fill_host, 1, Ref(to_c(d)), rng)
+@noinline function draw_alone(::Type{T}, rng::RNG, distribution::Ptr)::T where {T}
+    return GC.@preserve rng result(T, C.cuplus_fill_host, 1, distribution, pointer_from_objref(rng))
 end
 
 # A window grows while it is being used up, and starts again from single calls otherwise. Little is then
-# wasted on a distribution that is seldom drawn from.
-@noinline function draw_anew(rng::RNG, d::Dist{T}, isstandard::Bool)::T where {T}
-    if getfield(rng, :windows) === nothing
-        draws = setfield!(rng, :draws_without_windows, getfield(rng, :draws_without_windows) + 1)
-        draws <= DRAWS_WITHOUT_WINDOWS && return draw_alone(rng, d)
-        setfield!(rng, :windows, Windows(nothing, WINDOWS))
+# wasted on a distribution that is seldom drawn from, or whose parameters repeat by chance.
+@noinline function draw_anew(::Type{T}, rng::RNG, distribution::C.cuplus_distribution, slot::Int)::T where {T}
+    given = Ref(distribution)
+    if (rng.draws_anew += 1) > DRAWS_WITHOUT_WINDOWS
+        windows = @something rng.windows (rng.windows = Windows(nothing, WINDOWS))
+        window = @something windows[slot] Window(distribution, rng.position, 0, zeros(UInt64, WINDOW_VALUES))
+        windows[slot] = window
+        past = rng.position - window.start - window.count
+        if past >= 8
+            window.start, window.count = rng.position, 0
+        elseif window.count > 0 || past >= 4
+            count = clamp(4 * window.count, 16, WINDOW_VALUES)
+            status = C.cuplus_fill_host(window.values, count, given, Ref(state(rng)))
+            # Reading ahead can pass the end of a sequence that still has the one value.
+            window.start, window.count = rng.position, status == C.CUPLUS_OK ? count : 0
+        end
     end
-    windows, index = getfield(rng, :windows)::Windows, slot(d, isstandard)
-    window = @something windows[index] (windows[index] = Window())
-    continues = rng.position - window.start < window.count + 16
-    count = clamp(4 * window.count, 8, WINDOW_VALUES) % UInt64
-    window.distribution, window.start, window.count = words(d), rng.position, 0
-    continues || return draw_alone(rng, d)
-    status = GC.@preserve window d C.cuplus_fill_host(pointer_from_objref(window), count, Ref(to_c(d)), Ref(state(rng)))
-    # Reading ahead can pass the end of a sequence that still has the one value.
-    status == C.CUPLUS_OK || return draw_alone(rng, d)
-    window.count = count
-    return draw(rng, d, isstandard)
+    return GC.@preserve given draw_alone(T, rng, pointer_from_objref(given))
 end
 
 const IntegerRange = AbstractUnitRange{<:Union{UInt8,Int32,Int64}}
@@ -71,7 +66,6 @@ end
 
 @inline Random.rand(rng::RNG, range::IntegerRange) = draw(rng, Random.Sampler(rng, range))
 @inline Random.rand(rng::AbstractRNG, d::Dist) = draw(library_rng(rng), d)
-@inline Random.rand(rng::AbstractRNG, d::IndexDist) = plus_one(rand(rng, from_zero(d)))
 
 function Random.rand(rng::AbstractRNG, d::ArrayDist{T}) where {T}
     arrays = filter(!isnothing, d.extra)

@@ -10,7 +10,7 @@ function Random.randperm!(rng::RNG, array::Array{<:Integer})
     start = in_range(UInt64, cld(UInt128(rng.position), n) * n, "the position of the permutation")
     rounded = RNG(rng.seed; rng.substream, position=start)
     Random.rand!(rounded, array, permutation(n; first=1))
-    move!(rng, rounded.position)
+    copy!(rng, rounded)
     return array
 end
 

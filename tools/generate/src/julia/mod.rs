@@ -1,5 +1,7 @@
 //! The constants, types and functions of the Julia module `CuPlus.C`.
 
+pub mod wrappers;
+
 use crate::abi::{Abi, NOTICE, avoiding, is, parameters, scalar};
 use cbindgen::ir::{ItemContainer, Type};
 
@@ -35,7 +37,11 @@ pub fn declarations(abi: &Abi) -> String {
             .map(|(name, ty)| typed(name, ty))
             .collect();
         let (name, result) = (function.path.name(), spell(&function.ret));
-        text += &format!("@declare {name}({})::{result}\n", list.join(", "));
+        let names: Vec<_> = parameters(function)
+            .map(|(name, _)| avoiding(KEYWORDS, name))
+            .collect();
+        let (names, list) = (names.join(", "), list.join(", "));
+        text += &format!("@inline {name}({names}) = @libcall {name}({list})::{result}\n");
     }
     text
 }
