@@ -1,14 +1,12 @@
-# Times calls through CuPlus against the same calls from C, and its generator against Julia's own.
-# Each pair takes turns in one process.
-# Usage: julia --project bench.jl TIMING, where TIMING is ../c/timing.c built as a shared library.
-#        julia --project bench.jl --generators
-#        julia --project bench.jl --draws TIMING
+# Prints the tables of the manual's section on speed. The two sides of each row take turns in one process.
+# Usage: julia --project bench.jl TIMING [calls | generators | draws]
+# TIMING is ../c/timing.c built as a shared library.
 
 using CuPlus, Libdl, Random
 
 const LARGE_BYTES = 256 << 20
 const SMALL_COUNT = 1024
-const SECONDS_A_CASE = 1.0
+const SECONDS_A_CASE = 0.7
 const LEAST_ROUNDS = 5
 
 # Each of these mirrors its namesake in timing.c, and gives the seconds that one call takes.
@@ -96,30 +94,20 @@ function race(@nospecialize(c), @nospecialize(julia))::Vector{Float64}
     return partialsort!(rounds, cld(length(rounds), 2); by=seconds -> seconds[2] - seconds[1])
 end
 
-signed_text(x::Float64)::String = string(x < 0 ? "-" : "+", round(abs(x); digits=1))
-
-function print_small(name::String, seconds::Vector{Float64})
-    c, julia = round.(seconds .* 1e9; digits=1)
-    println("| $name | $c ns | $julia ns | $(signed_text(julia - c)) ns |")
+function print_small(name::String, (c, julia)::Vector{Float64})
+    println("| $name | $(round(Int, (julia - c) * 1e9)) ns |")
 end
 
-function print_large(name::String, seconds::Vector{Float64})
-    c, julia = round.(seconds .* 1e3; sigdigits=4)
-    println("| $name | $c ms | $julia ms | $(signed_text(100 * (julia / c - 1)))% |")
+function print_large(name::String, (c, julia)::Vector{Float64})
+    println("| $name | $(round(100 * (julia / c - 1); digits=1) + 0.0)% |")
 end
 
-function main(path::String)
-    # With the library loaded first, the loader gives timing.c the same copy.
-    name = CuPlus.properties(CuPlus.device()).name
-    timing = dlopen(abspath(path))
-    dlsym(timing, :cuplus_version) == dlsym(CuPlus.C.library(), :cuplus_version) ||
-        error("$path uses another copy of libcuplus")
+function calls(timing::Ptr{Cvoid})
     small = DeviceArray{Float32}(undef, SMALL_COUNT)
     large = DeviceArray{Float32}(undef, LARGE_BYTES ÷ sizeof(Float32))
     host, stream = ones(Float32, length(large)), CuPlus.Stream()
 
-    println("Julia $VERSION, $(CuPlus.backend()) back end, $name\n")
-    println("| Call | C | Julia | Julia adds |\n|---|---|---|---|")
+    println("| Call | More than from C |\n|---|---|")
     print_small("4 KiB normal fill",
         race(() -> c_randn_f32(timing, small, 200), () -> time_randn_f32(small, 200)))
     print_small("stream query",
@@ -162,9 +150,8 @@ function print_draws(time, name::String)
     println("| $name | $xoshiro ns | $cuplus ns | $(ratio)× |")
 end
 
-function generators()
+function generators(::Ptr{Cvoid})
     singles, doubles = zeros(Float32, 1 << 22), zeros(1 << 22)
-    println("Julia $VERSION, $(Sys.cpu_info()[1].model)\n")
     println("| One value, on one thread | `Xoshiro` | `CuPlus.RNG` | Speed |\n|---|---|---|---|")
     print_draws(rng -> time_array(randn!, rng, singles), "`randn!` of 2^22 `Float32`")
     print_draws(rng -> time_array(randn!, rng, doubles), "`randn!` of 2^22 `Float64`")
@@ -184,11 +171,9 @@ function time_draws(draw::F, rng::CuPlus.RNG, calls::Int)::Float64 where {F}
     return seconds / calls
 end
 
-function draws(path::String)
-    CuPlus.version()
-    timing, rng, three, calls = dlopen(abspath(path)), CuPlus.RNG(1), zeros(3), 2000
-    println("Julia $VERSION, $(Sys.cpu_info()[1].model)\n")
-    println("| Draw | The header | Julia | Julia adds | Target |\n|---|---|---|---|---|")
+function draws(timing::Ptr{Cvoid})
+    rng, three, calls, missed = CuPlus.RNG(1), zeros(3), 2000, String[]
+    println("| Draw | Time | More than the header's draws in C |\n|---|---|---|")
     # A normal and an integer may take 30 ns where the header takes 20.
     for (name, in_c, most_added, draw) in (
         ("a normal with a new mean", :normal, 10, (rng, i) -> rand(rng, CuPlus.normal(i, 1))),
@@ -200,20 +185,35 @@ function draws(path::String)
     )
         entry = dlsym(timing, "time_header_$in_c")
         seconds = race(() -> @ccall($entry(calls::Cint)::Float64), () -> time_draws(draw, rng, calls))
-        c, julia = round.(seconds .* 1e9; digits=1)
-        verdict = julia - c <= most_added ? "met" : "missed"
-        println("| $name | $c ns | $julia ns | $(signed_text(julia - c)) ns | +$most_added ns: $verdict |")
+        julia, added = round.(Int, (seconds[2], seconds[2] - seconds[1]) .* 1e9)
+        println("| $name | $julia ns | $added ns |")
+        added <= most_added || push!(missed, "$name may add $most_added ns")
     end
+    println(stderr, isempty(missed) ? "The draws meet their targets." : "Missed: $(join(missed, "; ")).")
 end
 
-if ARGS == ["--generators"]
-    ENV["CUPLUS_THREADS"] = "1"
-    generators()
-elseif length(ARGS) == 2 && ARGS[1] == "--draws"
-    draws(ARGS[2])
-elseif length(ARGS) == 1 && isfile(ARGS[1])
-    main(ARGS[1])
+function load_timing(path::String)::Ptr{Cvoid}
+    # With the library loaded first, the loader gives timing.c the same copy.
+    library, timing = CuPlus.C.library(), dlopen(abspath(path))
+    dlsym(timing, :cuplus_version) == dlsym(library, :cuplus_version) || error("$path uses another copy of libcuplus")
+    return timing
+end
+
+const TABLES = (; calls, generators, draws)
+
+if length(ARGS) == 1 && isfile(ARGS[1])
+    device = CuPlus.properties(CuPlus.device()).name
+    println("With Julia $VERSION on $device, and $(Sys.CPU_THREADS) cores of $(Sys.cpu_info()[1].model):")
+    # The library reads its number of threads once, so each table gets a process.
+    for name in keys(TABLES)
+        println()
+        flush(stdout)
+        run(`$(Base.julia_cmd()) --project=$(Base.active_project()) $(@__FILE__) $(ARGS[1]) $name`)
+    end
+elseif length(ARGS) == 2 && isfile(ARGS[1]) && haskey(TABLES, Symbol(ARGS[2]))
+    ARGS[2] == "generators" && (ENV["CUPLUS_THREADS"] = "1")
+    TABLES[Symbol(ARGS[2])](load_timing(ARGS[1]))
 else
-    println(stderr, "usage: bench.jl [--draws] TIMING | --generators, where TIMING is timing.c as a shared library")
+    println(stderr, "usage: bench.jl TIMING [calls | generators | draws], where TIMING is timing.c as a shared library")
     exit(2)
 end
