@@ -259,7 +259,7 @@ fn a_fill_of_one_value_is_refused_as_a_long_one_is() {
     Child::pooled().run(|| {
         let (device, mut own) = (DeviceBuffer::new(40), start);
         normals(1, &mut own);
-        for (dst, generator) in [(device.ptr(), &raw mut own), (dst, device.ptr().cast())] {
+        for (dst, generator) in [(device.ptr(), &raw mut own), (dst, device.ptr())] {
             let message = fails!(
                 CUPLUS_ERROR_INVALID_POINTER,
                 cuplus_fill_host(dst, 1, &NORMAL, generator)
