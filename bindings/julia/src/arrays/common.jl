@@ -36,7 +36,7 @@ dense_strides(dims::Tuple) = Base.front(cumprod((1, dims...)))
 has_memory(array::OwnedArray) = array.live && (array.handle != C_NULL || sizeof(array) == 0)
 
 islive(p::PinnedArray) = has_memory(p)
-islive(d::DeviceArray) = has_memory(d) && (d.lender isa Union{Nothing,Ref} || islive(d.lender)::Bool)
+islive(d::DeviceArray) = has_memory(d) && (d.lender isa Union{Nothing,Base.RefValue{Any}} || islive(d.lender)::Bool)
 
 free!(array::OwnedArray) = check(dispose(array))
 

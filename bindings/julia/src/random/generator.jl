@@ -1,6 +1,5 @@
 # Holds `count` values of `distribution`, from the position `start` on, which were made ahead for scalar draws.
 mutable struct Window
-    # The library reads this through the object's address.
     distribution::C.cuplus_distribution
     start::UInt64
     count::UInt64
@@ -55,7 +54,7 @@ A generator of its own for a task or an item, by an integer or a name. It is ind
 every other child, and is the one that C and the JVM get. It depends on the position of `rng`, which stays.
 """
 function child(rng::RNG, name::Union{Integer,AbstractString,Symbol})
-    return RNG(result(C.cuplus_rng, C.cuplus_rng_child_of, Ref(state(rng)), key(name)))
+    return GC.@preserve rng RNG(result(C.cuplus_rng, C.cuplus_rng_child_of, pointer_from_objref(rng), key(name)))
 end
 
 state(rng::RNG)::C.cuplus_rng = C.cuplus_rng(rng.seed, rng.position, rng.substream, 0)

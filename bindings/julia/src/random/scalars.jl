@@ -17,7 +17,7 @@ const DRAWS_WITHOUT_WINDOWS = 32
     window = windows === nothing ? nothing : @inbounds windows[slot]
     value = GC.@preserve d if window !== nothing && !isstandard && window.distribution !== to_c(d)
         window.distribution, window.start, window.count = to_c(d), position, 0
-        draw_alone(T, rng, pointer_from_objref(window))
+        @noinline draw_alone(T, rng, window)
     elseif window !== nothing && position - window.start < window.count
         GC.@preserve window unsafe_load(Ptr{T}(pointer(window.values)), (position - window.start) % Int + 1)
     else
@@ -30,8 +30,9 @@ end
 
 draw(::DeviceRNG, ::Dist) = device_only()
 
-@noinline function draw_alone(::Type{T}, rng::RNG, distribution::Ptr)::T where {T}
-    return GC.@preserve rng result(T, C.cuplus_fill_host, 1, distribution, pointer_from_objref(rng))
+# `given` is a window or a `Ref`, either of which starts with a `cuplus_distribution`.
+@inline function draw_alone(::Type{T}, rng::RNG, given)::T where {T}
+    return GC.@preserve rng given result(T, C.cuplus_fill_host, 1, pointer_from_objref(given), pointer_from_objref(rng))
 end
 
 # A window grows while it is being used up, and starts again from single calls otherwise. Little is then
@@ -52,7 +53,7 @@ end
             window.start, window.count = rng.position, status == C.CUPLUS_OK ? count : 0
         end
     end
-    return GC.@preserve given draw_alone(T, rng, pointer_from_objref(given))
+    return draw_alone(T, rng, given)
 end
 
 const IntegerRange = AbstractUnitRange{<:Union{UInt8,Int32,Int64}}
