@@ -5,7 +5,7 @@ use crate::backend::choose::{Axis, Choice};
 use crate::base::element::ElementType;
 use crate::base::error::{Result, fail};
 use crate::base::float_mode;
-use crate::random::array::{Array, PerAxis};
+use crate::random::array::{Array, PerAxis, zeros};
 use crate::random::{Extent, Plan, array_fill};
 
 const LONGEST_ROW: usize = 1 << 31;
@@ -121,10 +121,7 @@ fn describe(
     dst.check_distinct_elements()?;
     let (n, strides) = match weights {
         Some(weights) => broadcast(weights, leading, dst)?,
-        None => (
-            options.population as usize,
-            PerAxis::from_elem(0, dst.shape.len()),
-        ),
+        None => (options.population as usize, zeros(dst.shape.len())),
     };
     if dst.elements() == 0 {
         return Ok(None);

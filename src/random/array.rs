@@ -3,13 +3,20 @@
 use crate::abi::cuplus_array;
 use crate::base::element::ElementType;
 use crate::base::error::{Result, error, fail};
-use smallvec::{SmallVec, smallvec};
+use arrayvec::ArrayVec;
 use std::ops::Range;
 
 pub const MAX_RANK: usize = 8;
 
-/// One value for each axis, the outermost first.
-pub type PerAxis<T> = SmallVec<[T; MAX_RANK]>;
+/// One value for each axis, the outermost first. A fill's layout may add an axis to its array's.
+pub type PerAxis<T> = ArrayVec<T, { MAX_RANK + 1 }>;
+
+#[inline]
+pub fn zeros<T: Copy + Default>(rank: usize) -> PerAxis<T> {
+    let mut zeros = PerAxis::from([T::default(); MAX_RANK + 1]);
+    zeros.truncate(rank);
+    zeros
+}
 
 /// An array whose size and addresses do not overflow, and whose elements are aligned. Nothing is
 /// known yet about the memory behind it.
@@ -29,6 +36,7 @@ pub struct Array {
 ///
 /// # Safety
 /// `list` must be NULL, or have that many readable numbers.
+#[inline]
 pub unsafe fn read_list(what: &str, list: *const i64, rank: usize) -> Result<PerAxis<i64>> {
     if list.is_null() && rank > 0 {
         fail!(INVALID_ARGUMENT, "{what} is NULL, and the rank is {rank}");
@@ -87,7 +95,7 @@ impl Array {
             address,
             r#type,
             shape: shape.iter().map(|&length| length as usize).collect(),
-            strides: smallvec![0; rank],
+            strides: zeros(rank),
             span: address..address,
         };
         if shape.contains(&0) {
@@ -166,6 +174,7 @@ impl Array {
 
     /// Its strides in bytes when it is broadcast to `shape`, by NumPy's rule: the last axes are
     /// matched, and one that is missing or has the length 1 is repeated.
+    #[inline]
     pub fn strides_for(&self, what: &str, shape: &[usize]) -> Result<PerAxis<isize>> {
         let mut pairs = self.shape.iter().rev().zip(shape.iter().rev());
         if self.shape.len() > shape.len() || pairs.any(|(&own, &to)| own != 1 && own != to) {
@@ -175,8 +184,8 @@ impl Array {
                 self.shape
             );
         }
-        let mut strides: PerAxis<_> = smallvec![0; shape.len() - self.shape.len()];
-        strides.extend_from_slice(&self.strides);
+        let mut strides = zeros(shape.len() - self.shape.len());
+        strides.extend(self.strides.iter().copied());
         Ok(strides)
     }
 

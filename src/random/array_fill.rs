@@ -1,14 +1,13 @@
 //! Checks the arguments of `cuplus_fill_array`.
 
 use super::Plan;
-use super::array::{Array, PerAxis, read_list};
+use super::array::{Array, PerAxis, read_list, zeros};
 use super::layout::{Extent, Span};
 use crate::abi::{cuplus_array, cuplus_distribution, cuplus_fill_options};
 use crate::backend::layout::{ARRAYS, Axis, Layout};
 use crate::base::element::ElementType;
 use crate::base::error::{Result, error, fail};
 use crate::distributions::{Distribution, MAX_PARAMETERS, Parameter};
-use smallvec::smallvec;
 
 /// # Safety
 /// `dst` must be NULL or readable, and so must all that it and the options point to but the elements.
@@ -88,7 +87,7 @@ impl Shard {
             options.whole,
             shape.iter().map(|&length| length as i64).collect(),
         )?;
-        let start = list(options.start, smallvec![0; rank])?;
+        let start = list(options.start, zeros(rank))?;
         let is_inside = |k: usize| {
             start[k] >= 0 && whole[k] >= start[k] && (whole[k] - start[k]) as usize >= shape[k]
         };
@@ -100,7 +99,7 @@ impl Shard {
         }
         let mut shard = Self {
             first: 0,
-            steps: smallvec![0; rank],
+            steps: zeros(rank),
             last_length: whole.last().copied().unwrap_or(1),
             positions: u64::from(!whole.contains(&0)),
         };
@@ -130,15 +129,17 @@ struct Arrays<'a> {
 
 impl<'a> Arrays<'a> {
     fn of(dst: &'a Array) -> Self {
+        let mut spans = Vec::with_capacity(ARRAYS);
+        spans.push(Span {
+            name: None,
+            bytes: dst.span.clone(),
+        });
         Self {
             dst,
             types: [None; MAX_PARAMETERS],
             addresses: [dst.address, 0, 0, 0, 0],
             strides: dst.strides.iter().map(|&it| [it, 0, 0, 0, 0]).collect(),
-            spans: vec![Span {
-                name: None,
-                bytes: dst.span.clone(),
-            }],
+            spans,
         }
     }
 
@@ -179,13 +180,13 @@ impl<'a> Arrays<'a> {
                 }
                 // SAFETY: the caller's promise.
                 let array = unsafe { Array::read(parameter.name, pointer, types)? };
-                self.add(parameter, distribution.place_of(parameter), array)?;
+                self.add(parameter, distribution.place_of(parameter), &array)?;
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, parameter: &Parameter, place: usize, array: Array) -> Result {
+    fn add(&mut self, parameter: &Parameter, place: usize, array: &Array) -> Result {
         let (dst, name) = (self.dst, parameter.name);
         let strides = array.strides_for(name, &dst.shape)?;
         let is_in_place = (array.address, &strides, array.r#type.bytes())
@@ -202,7 +203,7 @@ impl<'a> Arrays<'a> {
         }
         self.spans.push(Span {
             name: Some(name),
-            bytes: array.span,
+            bytes: array.span.clone(),
         });
         Ok(())
     }
