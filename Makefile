@@ -182,7 +182,7 @@ docs/sobol.svg: build/sobol
 $(NVRTC):
 	$(MAMBA) create -y -q -p $(abspath .tools/nvcc) -c conda-forge cuda-nvcc-tools=12.0.76 \
 		cuda-nvcc-dev_linux-64=12.0.76 cuda-cudart-dev=12.0.107 cuda-nvrtc=12.0.76 \
-		gxx_linux-64=12 zstd
+		gxx_linux-64=12
 
 $(PTXAS):
 	$(MAMBA) create -y -q -p $(abspath .tools/nvcc-12.8) -c conda-forge cuda-nvcc-tools=12.8

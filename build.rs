@@ -134,7 +134,7 @@ fn embed_kernels() -> String {
     }
     let (mut packed, mut numbers) = (String::new(), String::new());
     for (number, module) in modules.iter().enumerate() {
-        let file = format!("{}.fatbin.zst", module.name);
+        let file = format!("{}.bin", module.name);
         let mut folders = trial.iter().map(Path::new).chain([Path::new(PACKED)]);
         let Some(path) = folders.find_map(|folder| folder.join(&file).canonicalize().ok()) else {
             panic!("there is no {file}: run tools/kernels.py");

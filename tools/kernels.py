@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Compiles the library's kernels into the compressed fatbins that it embeds.
 
-Each module of src/distributions/generated/modules.txt becomes a file of several zstd
-frames, so that the library unpacks little more than it loads. Before each is a skippable
-frame with its two architectures and its length. sources.txt notes what each was made
-from, and only modules whose preprocessed source has changed are compiled again.
+Each module of src/distributions/generated/modules.txt becomes a file of images, one for
+each architecture. An image is that architecture (0 for the PTX), a length and a fatbin.
+The images are so alike that they are packed as one LZMA stream. Before it come any that
+are left unpacked, after their total length. sources.txt notes what each module was made
+from, and only those whose preprocessed source has changed are compiled again.
 """
 
 import argparse
 import ctypes
+import lzma
 import os
 import re
 import struct
@@ -27,20 +29,21 @@ GENERATED = ROOT / "src/backend/cuda/generated"
 # CUDA 12.0 writes PTX that every supported driver can compile. 12.8 is the first
 # to know sm_100 and sm_120, and its machine code loads on all drivers for CUDA 12.
 NVRTC = ROOT / ".tools/nvcc/lib/libnvrtc.so.12"
-ZSTD = ROOT / ".tools/nvcc/bin/zstd"
 TOOLS = ROOT / ".tools/nvcc-12.8/bin"
 # Each architecture, and that of the PTX that it is assembled from. Code also runs
 # on later minor versions, such as sm_80's on sm_86 and sm_89.
-ARCHITECTURES = {75: 60, 80: 80, 90: 90, 100: 90, 120: 90}
-# What is packed together; 0 is the PTX. Similar code compresses better as a pair.
-FRAMES = [(75, 80), (90, 90), (100, 120), (0, 0)]
+# The library unpacks them in this order, and stops at the one that it needs.
+ARCHITECTURES = {90: 90, 80: 80, 100: 90, 120: 90, 75: 60}
+# A program's first fill is mostly one of these, so their first image is not packed.
+# That saves it about a millisecond, for 60 KB each.
+QUICK = ["uniform_unclamped_f32", "uniform_unclamped_f64", "normal_f32", "normal_f64"]
 # The PTX that is embedded for all other cards.
 FALLBACK = 60
-SKIPPABLE = 0x184D2A50
+LZMA = {"id": lzma.FILTER_LZMA1, "preset": 9 | lzma.PRESET_EXTREME, "dict_size": 2**21}
 OPTIONS = ["-std=c++17", "-fmad=false", "-default-device", "-DCUPLUS_LIBRARY_BUILD"]
 INCLUDES = ["include", "src/distributions/common", "src/distributions/generated"]
 # A change to any of these makes every module stale.
-SETTINGS = f"# {OPTIONS} {ARCHITECTURES} {FRAMES} {FALLBACK}"
+SETTINGS = f"# {OPTIONS} {ARCHITECTURES} {QUICK} {FALLBACK}"
 
 
 @dataclass
@@ -123,18 +126,16 @@ def build(only: int | None, module: Module) -> bytes:
         images = {sm: f"kind=elf,sm={sm},file={sm}.cubin" for sm in architectures}
         if not only:
             images[0] = f"kind=ptx,sm={FALLBACK},file={FALLBACK}.ptx"
-        packed = b""
-        for pair in FRAMES:
-            members = [f"--image3={images[sm]}" for sm in {*pair} & {*images}]
-            if not members:
-                continue
-            # The simulated driver knows a module by this label.
-            options = ["--compress=false", f"--ident=libcuplus:{module.name}"]
-            run("fatbinary", "--create=fatbin", *options, *sorted(members))
-            level = "-3c" if only else "-19c"
-            frame = subprocess.check_output([ZSTD, level, Path(folder, "fatbin")])
-            packed += struct.pack("<IIHHI", SKIPPABLE, 8, *pair, len(frame)) + frame
-    return packed
+        # The simulated driver knows a module by this label.
+        options = ["--compress=false", f"--ident=libcuplus:{module.name}"]
+        whole = []
+        for sm, image in images.items():
+            run("fatbinary", "--create=fatbin", *options, f"--image3={image}")
+            fatbin = Path(folder, "fatbin").read_bytes()
+            whole.append(struct.pack("<II", sm, len(fatbin)) + fatbin)
+    plain = whole.pop(0) if module.name in QUICK else b""
+    packed = lzma.compress(b"".join(whole), lzma.FORMAT_ALONE, filters=[LZMA])
+    return struct.pack("<I", len(plain)) + plain + packed
 
 
 def update(folder: Path, only: int | None, pattern: str) -> None:
@@ -142,9 +143,9 @@ def update(folder: Path, only: int | None, pattern: str) -> None:
     settings, *lines = listing.read_text().splitlines() if listing.exists() else [""]
     noted = dict(map(str.split, lines)) if settings == SETTINGS else {}
     if not only:
-        for name in {path.name.split(".")[0] for path in folder.glob("*.zst")}:
+        for name in {path.name.split(".")[0] for path in folder.glob("*.bin")}:
             if name not in (module.name for module in wanted):
-                (folder / f"{name}.fatbin.zst").unlink()
+                (folder / f"{name}.bin").unlink()
                 noted.pop(name, None)
     chosen = [module for module in wanted if re.match(pattern, module.name)]
     with ProcessPoolExecutor() as pool:
@@ -153,7 +154,7 @@ def update(folder: Path, only: int | None, pattern: str) -> None:
             module for module in chosen if noted.get(module.name) != sums[module.name]
         ]
         for module, packed in zip(stale, pool.map(partial(build, only), stale)):
-            (folder / f"{module.name}.fatbin.zst").write_bytes(packed)
+            (folder / f"{module.name}.bin").write_bytes(packed)
             print(module.name, flush=True)
             noted[module.name] = sums[module.name]
             lines = [SETTINGS, *map(" ".join, sorted(noted.items()))]
@@ -167,7 +168,7 @@ def verify(pattern: str) -> int:
         wrong = [
             m.name
             for m, packed in built
-            if packed != (GENERATED / f"{m.name}.fatbin.zst").read_bytes()
+            if packed != (GENERATED / f"{m.name}.bin").read_bytes()
         ]
     print(
         f"{len(chosen) - len(wrong)} modules are what their source gives; these differ: {wrong}"

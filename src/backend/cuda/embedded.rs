@@ -9,8 +9,8 @@ use cudarc::driver::sys::CUfunction_attribute::{
     CU_FUNC_ATTRIBUTE_NUM_REGS, CU_FUNC_ATTRIBUTE_PTX_VERSION,
 };
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
-use ruzstd::decoding::StreamingDecoder;
-use std::io::Read;
+use lzma_rust2::LzmaReader;
+use std::io::{self, Read};
 use std::sync::{Mutex, OnceLock};
 
 // `PACKED`, with each module's code by its number, and the number of each that stands alone, as a
@@ -101,14 +101,14 @@ fn load(driver: &Driver, packed: &[u8]) -> Result<RawModule> {
             ask(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         )
     };
-    let frames = suitable_frames(packed, (major * 10 + minor) as u32);
     let mut result = Err(error!(INTERNAL, "there is no code"));
-    for frame in frames {
-        let mut fatbin = Vec::new();
-        StreamingDecoder::new(frame)
-            .map_err(std::io::Error::other)
-            .and_then(|mut decoder| decoder.read_to_end(&mut fatbin))
-            .map_err(|cause| error!(INTERNAL, "the library's kernels did not unpack: {cause}"))?;
+    let unpacking = |cause| error!(INTERNAL, "the library's kernels did not unpack: {cause}");
+    let mut images = images_in(packed).map_err(unpacking)?;
+    let mut is_last = false;
+    while !is_last {
+        let (built, fatbin) =
+            next_suitable(&mut images, (major * 10 + minor) as u32).map_err(unpacking)?;
+        is_last = built == PTX;
         // SAFETY: the image is a whole fatbin, as NVIDIA's tools wrote it.
         result = unsafe { jit::load(driver, &fatbin) };
         // The driver refuses machine code under CUDA_FORCE_PTX_JIT, and on some Jetson modules.
@@ -128,21 +128,29 @@ fn load(driver: &Driver, packed: &[u8]) -> Result<RawModule> {
     })
 }
 
-/// The zstd frames that can run on an architecture: machine code for an equal or earlier minor
-/// version, and then the PTX, which has the architecture 0 and comes last.
-fn suitable_frames(mut packed: &[u8], sm: u32) -> Vec<&[u8]> {
-    let mut frames = Vec::new();
-    while let [_magic, header, architectures, length, ..] = packed.as_chunks().0 {
-        let [header, architectures, length] =
-            [header, architectures, length].map(|it| u32::from_le_bytes(*it));
-        let frame;
-        (frame, packed) = packed[8 + header as usize..].split_at(length as usize);
-        let runs = |built: u32| built == 0 || (built / 10 == sm / 10 && built <= sm);
-        if runs(architectures & 0xffff) || runs(architectures >> 16) {
-            frames.push(frame);
+/// The architecture of the last image in a module, which any card can run.
+const PTX: u32 = 0;
+
+/// Reads a module's file, whose format tools/kernels.py describes.
+fn images_in(file: &[u8]) -> io::Result<impl Read> {
+    let (length, rest) = file.split_first_chunk().expect("it is not empty");
+    let (plain, packed) = rest.split_at(u32::from_le_bytes(*length) as usize);
+    Ok(plain.chain(LzmaReader::new_mem_limit(packed, u32::MAX, None)?))
+}
+
+/// Unpacks up to the next fatbin that can run on `sm`: machine code for an equal or earlier minor
+/// version, or else the PTX. Gives its architecture too.
+fn next_suitable(images: &mut impl Read, sm: u32) -> io::Result<(u32, Vec<u8>)> {
+    loop {
+        let mut header = [[0; 4]; 2];
+        images.read_exact(header.as_flattened_mut())?;
+        let [built, length] = header.map(u32::from_le_bytes);
+        let mut fatbin = vec![0; length as usize];
+        images.read_exact(&mut fatbin)?;
+        if built == PTX || (built / 10 == sm / 10 && built <= sm) {
+            return Ok((built, fatbin));
         }
     }
-    frames
 }
 
 #[cfg(test)]
@@ -151,14 +159,20 @@ mod tests {
 
     #[test]
     fn current_cards_get_machine_code_and_all_get_the_ptx() {
-        let frames = |sm| suitable_frames(include_bytes!("generated/normal_f32.fatbin.zst"), sm);
-        for sm in [75, 80, 86, 89, 90, 100, 103, 120, 121] {
-            assert_eq!(frames(sm)[1..], frames(60), "sm_{sm}");
+        let packed = &include_bytes!("generated/normal_f32.bin")[..];
+        let current = [
+            (75, 75),
+            (80, 80),
+            (89, 80),
+            (90, 90),
+            (103, 100),
+            (121, 120),
+        ];
+        for (sm, built) in current.into_iter().chain([(61, PTX), (110, PTX)]) {
+            let mut images = images_in(packed).unwrap();
+            let mut next = || next_suitable(&mut images, sm).unwrap().0;
+            assert_eq!(next(), built, "sm_{sm}");
+            assert!(built == PTX || next() == PTX, "sm_{sm}");
         }
-        for sm in [61, 70, 110, 130] {
-            assert_eq!(frames(sm), frames(60), "sm_{sm}");
-        }
-        assert_eq!(frames(60).len(), 1);
-        assert_ne!(frames(90), frames(80));
     }
 }
