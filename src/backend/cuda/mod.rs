@@ -6,6 +6,7 @@ mod copy;
 pub mod cufft;
 pub mod curand;
 mod diagnosis;
+mod divisor;
 mod driver;
 mod embedded;
 mod fill;

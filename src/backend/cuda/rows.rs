@@ -1,5 +1,6 @@
 //! A fill as the kernels of a tuned sampler see it: rows whose elements lie side by side.
 
+use super::divisor::Divisor;
 use crate::backend::fill::Fill;
 use crate::base::error::{Result, fail};
 use crate::distributions::Sampler;
@@ -14,7 +15,7 @@ pub const VECTOR_BYTES: usize = 16;
 pub struct Outer {
     bytes: isize,
     positions: u64,
-    rows: u32,
+    rows: Divisor,
 }
 
 pub struct Rows {
@@ -57,7 +58,7 @@ impl Rows {
             rows.outer.push(Outer {
                 bytes: inner.gap(outer, 0),
                 positions: outer.step - inner.step * inner.length as u64,
-                rows: rows.count as u32,
+                rows: Divisor::new(rows.count),
             });
             rows.count *= outer.length;
             if rows.count > i32::MAX as usize {
@@ -72,7 +73,9 @@ impl Rows {
 
     /// The rows from one step of an outer axis to the next.
     pub fn even_rows(&self) -> usize {
-        self.outer.first().map_or(self.count, |it| it.rows as usize)
+        self.outer
+            .first()
+            .map_or(self.count, |it| it.rows.by as usize)
     }
 
     /// Whether each row is whole vectors, at an address that suits the aligned kernel.

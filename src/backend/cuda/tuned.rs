@@ -1,5 +1,6 @@
 //! Launches the kernels of a tuned sampler, which `kernels/fill.cu` has.
 
+use super::divisor::Divisor;
 use super::driver::Driver;
 use super::embedded::Function;
 use super::grid::{Entry, Grid};
@@ -24,7 +25,8 @@ struct Request {
     device_rng: usize,
     positions: u64,
     data: usize,
-    parts: u32,
+    parts: Divisor,
+    groups: Divisor,
     run: u32,
     spans_a_warp: u32,
     is_aligned: u32,
@@ -64,7 +66,11 @@ pub unsafe fn queue(
         device_rng: fill.device_rng,
         positions: fill.positions,
         data: fill.data,
-        parts: grid.parts as u32,
+        parts: Divisor::new(grid.parts),
+        groups: match grid.entry {
+            Entry::Small => Divisor::default(),
+            _ => Divisor::new(rows.even_rows().div_ceil(grid.spans_a_warp)),
+        },
         run: grid.run as u32,
         spans_a_warp: grid.spans_a_warp as u32,
         is_aligned: rows.are_aligned().into(),

@@ -4,6 +4,20 @@
 #include "device.cuh"
 #include "sampler.hpp"
 
+// Divides numbers under 2^31 by `by`, without a division. Mirrors the struct in ../divisor.rs.
+struct Divisor {
+    u32 by, multiplier, shift;
+
+    INLINE u32 divide(u32 n) const { return (__umulhi(n, multiplier) + n) >> shift; }
+
+    // Gives the quotient, and leaves the remainder in `n`.
+    INLINE u32 take_from(u32 &n) const {
+        const u32 quotient = divide(n);
+        n -= quotient * by;
+        return quotient;
+    }
+};
+
 // The generator of a fill: its own, or else the one at `device_rng`, `own.position` further on.
 INLINE cuplus_rng generator_of(const cuplus_rng &own, u64 device_rng) {
     if (!device_rng) return own;

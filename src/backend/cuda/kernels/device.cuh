@@ -62,8 +62,36 @@ template <class T> INLINE void store(u64 address, const T &value) {
     for (u32 i = 0; i < sizeof(T) / alignof(T); i++) store_word(address + i * alignof(T), stored.words[i]);
 }
 
+// The same pointer to shared memory, which all lanes must have. From sm_90 on, its address is no constant, and the
+// compiler would work it out again within loops. As the result of a reduction, it stays in a register of the whole warp.
+template <class T> INLINE T *held(T *shared) {
+#if __CUDA_ARCH__ >= 900
+    return (T *)__cvta_shared_to_generic(__reduce_max_sync(~0u, threadIdx.x % 32 ? 0 : (u32)__cvta_generic_to_shared(shared)));
+#else
+    return shared;
+#endif
+}
+
+// As assembly, these two stay in their loops.
+INLINE u32 lane_number() {
+    u32 lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+INLINE Vector load_shared(const Vector *from) {
+    Vector x;
+    asm volatile("ld.volatile.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x.w[0]), "=r"(x.w[1]), "=r"(x.w[2]), "=r"(x.w[3])
+                 : "r"((u32)__cvta_generic_to_shared(from)));
+    return x;
+}
+
 INLINE void prefetch(u64 address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 #else
+template <class T> INLINE T *held(T *shared) { return shared; }
+INLINE u32 lane_number() { return threadIdx.x % 32; }
+INLINE Vector load_shared(const Vector *from) { return *from; }
 INLINE void prefetch(u64) {}
 template <class T> INLINE T load(u64 address) { return *global<const T>(address); }
 template <class T> INLINE void store(u64 address, const T &value) { *global<T>(address) = value; }

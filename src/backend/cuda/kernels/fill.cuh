@@ -12,7 +12,7 @@
 // the position in the sequence by a further `positions`.
 struct Outer {
     u64 bytes, positions;
-    u32 rows;
+    Divisor rows;
 };
 
 // Mirrors the struct in ../tuned.rs. A flat fill is one row.
@@ -26,7 +26,9 @@ struct Request {
     u64 positions;
     const void *data;
     // A row is cut into this many parts: vectors for the small kernel, and spans for the bulk one.
-    u32 parts;
+    Divisor parts;
+    // The groups of `spans_a_warp` rows, from one step of an outer axis to the next.
+    Divisor groups;
     // The steps in a span. For the small kernel, the rows that the grid covers at a time.
     u32 run;
     u32 spans_a_warp;
@@ -43,16 +45,20 @@ struct RowStart {
     u64 address, distance;
 };
 
-template <class Number> INLINE RowStart start_of(const Request &request, Number row) {
-    RowStart start = {request.dst + row * request.pitch, row * request.stride};
+// As if there were no outer axes.
+INLINE RowStart even_start_of(const Request &request, u32 row) { return {request.dst + row * request.pitch, row * request.stride}; }
+
+INLINE RowStart with_outer_axes(const Request &request, RowStart start, u32 row) {
 #pragma unroll 1
     for (u32 axis = 0; __builtin_expect(axis < request.outer_axes, 0); axis++) {
         const Outer &outer = request.outer[axis];
-        const u32 steps = (u32)row / outer.rows;
+        const u32 steps = outer.rows.divide(row);
         start.address += steps * outer.bytes, start.distance += steps * outer.positions;
     }
     return start;
 }
+
+INLINE RowStart start_of(const Request &request, u32 row) { return with_outer_axes(request, even_start_of(request, row), row); }
 
 // The small kernel, for fills that take less time than their launch, and for narrow rows. It does
 // little set-up: tables stay in global memory, and a thread writes one vector in each of its rows.
@@ -60,16 +66,19 @@ template <class S> INLINE void fill_small(const Request &request, const typename
     constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
     u32 part = blockIdx.x * blockDim.x + threadIdx.x;
     u64 row = 0;
-    if (request.rows > 1) row = part / request.parts, part %= request.parts;
+    if (request.rows > 1) row = request.parts.take_from(part);
     if (row >= request.run) return;
 
     InPlace in_place;
     const cuplus_rng rng = generator_of(request.rng, request.device_rng);
     const cuplus_keys keys = cuplus_keys_of(rng.seed);
     const Inputs<S> inputs = {parameters, S::tables(in_place, parameters, request.data), keys};
+    RowStart even = even_start_of(request, (u32)row);
+    const u64 bytes_on = request.run * request.pitch, positions_on = request.run * request.stride;
 #pragma unroll 1
     do {
-        const auto [address, distance] = start_of(request, row);
+        const auto [address, distance] = with_outer_axes(request, even, (u32)row);
+        even.address += bytes_on, even.distance += positions_on;
         const u64 start = rng.position + distance;
         const i32 first = (i32)(part * N - (u32)start % N);
         if (first < (i32)request.columns) {
@@ -85,7 +94,7 @@ template <class S> INLINE void fill_small(const Request &request, const typename
 template <class S>
 INLINE typename S::Tables staged_tables(const typename S::Parameters &parameters, const void *data) {
     __shared__ Vector shared[S::SHARED_ROWS ? S::SHARED_ROWS : 1];
-    ToShared to_shared = {shared};
+    ToShared to_shared = {S::SHARED_ROWS ? held(shared) : shared};
     const typename S::Tables tables = S::tables(to_shared, parameters, data);
     if (S::SHARED_ROWS) __syncthreads();
     return tables;
@@ -137,20 +146,31 @@ template <class S> INLINE void fill_aligned_spans(const Request &request, const 
     u32 span = warp_number(), rows = 1;
     RowStart start = {request.dst, 0};
     if (request.rows > 1) {
-        const u32 even = request.outer_axes ? request.outer[0].rows : (u32)request.rows;
-        const u32 groups = (even - 1) / request.spans_a_warp + 1, group = span / request.parts;
-        const u32 before = group % groups * request.spans_a_warp, row = group / groups * even + before;
-        if (row >= request.rows) return;
-        span %= request.parts, rows = min(request.spans_a_warp, even - before), start = start_of(request, row);
+        const u32 even = request.outer_axes ? request.outer[0].rows.by : (u32)request.rows;
+        u32 group = request.parts.take_from(span);
+        const u32 earlier = request.groups.take_from(group) * even, before = group * request.spans_a_warp;
+        if (earlier >= request.rows) return;
+        rows = min(request.spans_a_warp, even - before), start = start_of(request, earlier + before);
     }
-    const u32 vectors = (u32)(request.columns / N), first = span * request.run * 32 + threadIdx.x % 32;
-    const u32 steps = first < vectors ? min((vectors - first + 31) / 32, request.run) : 0;
-    cuplus_rng at = rng;
-    start.address += (u64)first * 16, at.position += start.distance + (u64)first * N;
+    // Each start of a `Source` has a cost, which counts for the lightest samplers. They go down short rows.
+    const bool goes_down = S::UNROLL > 1 && !S::REJECTS && N % per_block<S>() == 0 && request.run < min(request.spans_a_warp, 8u);
+    // Only what all lanes have in common lasts from one turn to the next, and that takes none of their registers.
 #pragma unroll 1
-    for (; rows > 0; rows--, start.address += request.pitch, at.position += request.stride) {
-        Source<S> source(inputs, at, rng.position);
-        store_steps(source, start.address, steps);
+    for (u32 turns = goes_down ? request.run : rows, vector = span * request.run * 32; turns > 0; turns--) {
+        const u32 vectors = (u32)(request.columns / N), first = vector + lane_number();
+        const u64 address = start.address + (u64)first * 16;
+        cuplus_rng at = rng;
+        at.position += start.distance + (u64)first * N;
+        if (goes_down) {
+            Source<S> source(inputs, at, rng.position, request.stride);
+#pragma unroll 1
+            for (u32 row = 0; first < vectors && row < rows; row++) store(address + row * request.pitch, source.next());
+            vector += 32;
+        } else {
+            Source<S> source(inputs, at, rng.position);
+            store_steps(source, address, first < vectors ? min((vectors - first + 31) / 32, request.run) : 0);
+            start.address += request.pitch, start.distance += request.stride;
+        }
     }
 }
 
@@ -161,7 +181,7 @@ INLINE void fill_spans(const Request &request, const cuplus_rng &rng, const Inpu
     constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
     const u32 length = request.run * 32 * N, rows = (u32)request.rows;
     u32 row = 0, span = warp_number() * request.spans_a_warp;
-    if (rows > 1) row = span / request.parts, span %= request.parts;
+    if (rows > 1) row = request.parts.take_from(span);
 #pragma unroll 1
     for (u32 spans = request.spans_a_warp; spans > 0 && row < rows; spans--) {
         auto [address, distance] = start_of(request, row);
@@ -184,7 +204,7 @@ INLINE void fill_spans(const Request &request, const cuplus_rng &rng, const Inpu
             fill_span<SHUFFLES>(address, at, count, inputs);
             left -= count, address += count * BYTES, at.position += count;
         }
-        if (++span == request.parts) span = 0, row++;
+        if (++span == request.parts.by) span = 0, row++;
     }
 }
 
@@ -194,9 +214,9 @@ INLINE void fill_spans(const Request &request, const cuplus_rng &rng, const Inpu
 // to S::RUN, and the walk starts at a multiple of it. `column.next(values, n)` gives the n-th row's vector.
 template <class S> INLINE void fill_columns(const Request &request, const Inputs<S> &inputs) {
     constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
-    const u32 thread = blockIdx.x * blockDim.x + threadIdx.x, width = request.parts * N, run = request.run;
-    const u64 start = request.rng.position, row = (start / width & ~(u64)(run - 1)) + (u64)(thread / request.parts) * run;
-    const u32 place = thread % request.parts * N;
+    const u32 thread = blockIdx.x * blockDim.x + threadIdx.x, parts = request.parts.by, width = parts * N, run = request.run;
+    const u64 start = request.rng.position, row = (start / width & ~(u64)(run - 1)) + (u64)(thread / parts) * run;
+    const u32 place = thread % parts * N;
     i64 first = (i64)(row * width + place - start);
     if (first >= (i64)request.columns) return;
     auto column = S::column(inputs.parameters, inputs.tables, request.rng, row, place);

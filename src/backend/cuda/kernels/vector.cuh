@@ -32,20 +32,21 @@ template <class S> struct Inputs {
     const cuplus_keys &keys;
 };
 
-// Gives one thread's vectors: the one at `at.position`, then every 32nd after it.
+// Gives one thread's vectors: the one at `at.position`, and then one every `stride` positions. Along a row,
+// that is every 32nd vector.
 template <class S, bool INDEXED = S::INDEXED> struct Source;
 
 template <class S> struct Source<S, true> {
     typename S::Cursor cursor;
-    u64 index;
+    u64 index, stride;
 
-    INLINE Source(const Inputs<S> &inputs, const cuplus_rng &at, u64 /* start */)
-        : cursor(inputs.parameters, inputs.tables, at), index(at.position) {}
+    INLINE Source(const Inputs<S> &inputs, const cuplus_rng &at, u64 /* start */, u64 stride = 32 * PER_VECTOR<S>)
+        : cursor(inputs.parameters, inputs.tables, at), index(at.position), stride(stride) {}
 
     INLINE Vector next() {
         typename S::Value values[PER_VECTOR<S>];
         cursor.template values<PER_VECTOR<S>>(values, index);
-        index += 32 * PER_VECTOR<S>;
+        index += stride;
         return pack<typename S::Element>(values);
     }
 };
@@ -56,15 +57,16 @@ template <class S> struct Source<S, false> {
     using Bits = typename S::Bits;
     using Value = typename S::Value;
     static constexpr u32 SHARES = 16 / sizeof(Bits), PER_BLOCK = per_block<S>();
-    static constexpr u32 DRAWS = PER_VECTOR<S> / S::GROUP, STEP = 32 * PER_VECTOR<S> / PER_BLOCK;
+    static constexpr u32 DRAWS = PER_VECTOR<S> / S::GROUP;
 
     const Inputs<S> &inputs;
     cuplus_rng at;
     u32 block, high;
+    // A multiple of PER_BLOCK.
+    u64 stride;
 
-    INLINE Source(const Inputs<S> &inputs, const cuplus_rng &at, u64 start)
-        : inputs(inputs), at(at), block((u32)(at.position / PER_BLOCK)),
-          high((u32)(start / PER_BLOCK >> 32)) {}
+    INLINE Source(const Inputs<S> &inputs, const cuplus_rng &at, u64 start, u64 stride = 32 * PER_VECTOR<S>)
+        : inputs(inputs), at(at), block((u32)(at.position / PER_BLOCK)), high((u32)(start / PER_BLOCK >> 32)), stride(stride) {}
 
     INLINE Vector next() {
         bool is_final;
@@ -92,23 +94,24 @@ template <class S> struct Source<S, false> {
         if constexpr (S::REJECTS && RETRIES)
             if (__builtin_expect(!all, 0)) retry(values, bits, accepted);
         is_final = RETRIES || all;
-        block += STEP;
-        at.position += 32 * PER_VECTOR<S>;
+        block += (u32)(stride / PER_BLOCK);
+        at.position += stride;
         return pack<typename S::Element>(values);
     }
 
     // The vector of that many steps ago.
     INLINE Vector finished(u32 steps) const {
-        return again(inputs.parameters, inputs.tables, at.seed, at.substream, block - steps * STEP, high);
+        return again(inputs.parameters, at.seed, at.substream, block - steps * (u32)(stride / PER_BLOCK), high);
     }
 
     // Makes a vector from the start, with its retries. As a call that needs nothing of the first try,
     // it leaves the caller a plain inner loop, out of which the compiler moves what does not change.
-    static OUTLINED Vector again(typename S::Parameters parameters, typename S::Tables tables, u64 seed,
-                                 u32 substream, u32 block, u32 high) {
+    // It reads the tables in place, so that the caller need not hold their addresses for it.
+    static OUTLINED Vector again(typename S::Parameters parameters, u64 seed, u32 substream, u32 block, u32 high) {
         static_assert(DRAWS >= SHARES, "the block's number must tell the vector");
+        InPlace in_place;
         const cuplus_keys keys = cuplus_keys_of(seed);
-        const Inputs<S> own = {parameters, tables, keys};
+        const Inputs<S> own = {parameters, S::tables(in_place, parameters, nullptr), keys};
         const cuplus_rng first = {seed, cuplus_join(block, high) * PER_BLOCK, substream, 0};
         bool is_final;
         return Source(own, first, first.position).template first_try<true>(is_final);
