@@ -105,6 +105,12 @@ impl Layout {
         }
     }
 
+    /// The elements of a layout of vectors, in the same order, with as few axes as they allow.
+    pub fn joined(&self, element_bytes: usize) -> Self {
+        let axes = self.axes.iter().copied();
+        Self::new(self.first, self.addresses, axes, element_bytes)
+    }
+
     #[inline]
     pub fn row(&self) -> &Axis {
         self.axes.last().expect("there is always a row")

@@ -65,12 +65,12 @@ struct tuned_bernoulli_u8 : Sampler {
     }
 };
 
-template <> struct Quick<family_bernoulli> {
-    static constexpr bool EXISTS = true;
+template <> struct Quick<family_bernoulli> : QuickTries {
+    static constexpr bool LEAVES_UNTRIED = true;
 
-    template <class> static INLINE u32 first_tries(i64 *out, const family_bernoulli::Given *given, const cuplus_rng &at, const cuplus_tables &tables) {
+    static INLINE u32 first_tries(i64 *out, const family_bernoulli::Given *given, const ItemBits &bits) {
         cuplus_share shares[8];
-        next_shares<method_bernoulli, 8>(shares, at, tables);
+        bits.shares<method_bernoulli>(shares);
         u32 nearest = ~0u;
         bool are_good = true;
         CUPLUS_UNROLL
@@ -81,6 +81,6 @@ template <> struct Quick<family_bernoulli> {
             out[i] = (0 - margin) >> 31, nearest = margin < nearest ? margin : nearest;
             are_good &= (p >= 0) & (p <= 1);
         }
-        return are_good & (nearest > 1) ? 0 : UNTRIED | 0xff;
+        return are_good & (nearest > 1) ? 0 : untried<8>();
     }
 };

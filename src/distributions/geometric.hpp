@@ -1,11 +1,10 @@
 // An item takes one block and one kind of first try, where the general kernel would sort its elements by method.
-template <> struct Quick<family_geometric> {
+template <> struct Quick<family_geometric> : QuickTries {
     using F = family_geometric;
-    static constexpr bool EXISTS = true;
 
-    template <class> static INLINE u32 first_tries(i64 *out, const F::Given *given, const cuplus_rng &at, const cuplus_tables &tables) {
+    static INLINE u32 first_tries(i64 *out, const F::Given *given, const ItemBits &bits) {
         cuplus_share shares[F::WIDTH];
-        next_shares<method_geometric, F::WIDTH>(shares, at, tables);
+        bits.shares<method_geometric>(shares);
         bool are_short = true;
         u32 doubtful = 0;
         CUPLUS_UNROLL
@@ -13,7 +12,7 @@ template <> struct Quick<family_geometric> {
         if (are_short) {
             CUPLUS_UNROLL
             for (u32 i = 0; i < F::WIDTH; i++)
-                doubtful |= try_share<method_geometric>(out + i, method_geometric::prepare(given[i]), shares[i], tables) ? 0 : 1 << i;
+                doubtful |= try_share<method_geometric>(out + i, method_geometric::prepare(given[i]), shares[i], bits.tables) ? 0 : 1 << i;
             return doubtful;
         }
         // The medium try holds for greater p too. Long counts are left to the retry.
@@ -21,7 +20,7 @@ template <> struct Quick<family_geometric> {
         for (u32 i = 0; i < F::WIDTH; i++) {
             const double p = given[i].real[0];
             const bool is_usable = F::is_good(given[i]) & (p >= 0x1p-26);
-            const bool is_done = try_share<method_medium_geometric>(out + i, cuplus_geometric_scale(is_usable ? p : 1), shares[i], tables);
+            const bool is_done = try_share<method_medium_geometric>(out + i, cuplus_geometric_scale(is_usable ? p : 1), shares[i], bits.tables);
             doubtful |= is_usable & is_done ? 0 : 1 << i;
         }
         return doubtful;

@@ -9,6 +9,11 @@ template <class Unsigned> struct IntegerNarrow : FromMethod<method_narrow_range,
         p.bound = cuplus_surplus_32(p.size);
         return p;
     }
+
+    // The method's own retry would divide, to find the surplus again.
+    template <class Value, class Tables> static INLINE void retry(Value *out, u32, const cuplus_rng &at, const cuplus_narrow_range &p, const Tables &tables) {
+        for (u32 n = 1; !IntegerNarrow::draw(out, cuplus_attempt(&at, IntegerNarrow::TAG, n).w[0], p, tables); n++) {}
+    }
 };
 
 // The upper half of bits * size, whose lower half is known.
@@ -50,6 +55,14 @@ template <class Unsigned> struct IntegerWide : FromMethod<method_wide_range, Uns
             return lower >= p.bound;
         }
     }
+
+    // The method's own retry can also divide, and so needs more registers.
+    static INLINE void retry(Unsigned *out, u64, const cuplus_rng &at, const cuplus_wide_range &p, const typename Base::Tables &tables) {
+        for (u32 n = 1;; n++) {
+            const cuplus_block block = cuplus_attempt(&at, Base::TAG, n);
+            if (draw(out, cuplus_block_half(block, cuplus_block_half(block, 0) * p.size < p.bound), p, tables)) return;
+        }
+    }
 };
 
 using tuned_integer_narrow_u8 = IntegerNarrow<u8>;
@@ -63,4 +76,36 @@ using tuned_integer_whole_i64 = FromMethod<method_bits_64, u64>;
 // Philox's own words, which are also those of `cuplus_rand_u32`.
 struct tuned_words : FromMethod<method_bits_32, u32> {
     static constexpr u32 UNROLL = 4;
+};
+
+// Arrays mostly hold short ranges, and those need neither a choice of method nor a wide product.
+template <> struct Quick<family_integer> : QuickTries {
+    using F = family_integer;
+    static constexpr bool IS_PARTIAL = true;
+
+    // Whether all ranges are good, and have from 1 to 2^24 values. The whole of U8 has a method of its own.
+    static INLINE bool takes(const F::Given *given) {
+        u64 spans = 0;
+        bool are_good = given->type != CUPLUS_AS_U8;
+        CUPLUS_UNROLL
+        for (u32 i = 0; i < F::WIDTH; i++) {
+            const i64 low = given[i].integer[0], high = given[i].integer[1];
+            spans |= (u64)high - (u64)low;
+            are_good &= given->type == CUPLUS_AS_I32 ? ((i32)low == low) & ((i32)high == high) : low <= high;
+        }
+        return are_good & (spans >> 24 == 0);
+    }
+
+    static INLINE u32 first_tries(i64 *out, const F::Given *given, const ItemBits &bits) {
+        cuplus_share shares[F::WIDTH];
+        u32 doubtful = 0;
+        bits.shares<method_narrow_range>(shares);
+        CUPLUS_UNROLL
+        for (u32 i = 0; i < F::WIDTH; i++) {
+            const u32 size = (u32)cuplus_range_size(given[i].integer[0], given[i].integer[1]);
+            const cuplus_narrow_range range = {(u64)given[i].integer[0], size, size};
+            doubtful |= try_share<method_narrow_range>(out + i, range, shares[i], bits.tables) ? 0 : 1 << i;
+        }
+        return doubtful;
+    }
 };

@@ -46,8 +46,11 @@ pub struct Family {
     /// Its test gives the number of the first of these that is broken, from 1.
     rules: &'static [Rule],
     samplers: &'static [&'static Sampler],
-    /// That of its general kernels. `None` if it has only tuned samplers, and so takes no arrays.
+    pub methods: usize,
+    /// That of its general kernels. `None` if it has no methods.
     pub module: Option<usize>,
+    /// That of its kernel for vectors.
+    pub vectors_module: Option<usize>,
     /// By instruction set, the portable one first.
     compiled: &'static [&'static &'static CompiledFamily],
 }

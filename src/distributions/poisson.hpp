@@ -89,3 +89,26 @@ template <class Stored> struct PoissonSmall : Sampler {
 
 using tuned_poisson_small_i32 = PoissonSmall<u32>;
 using tuned_poisson_small_i64 = PoissonSmall<u64>;
+
+// Where all means are small, as in a dark image, an item needs no choice of method.
+template <> struct Quick<family_poisson> : QuickTries {
+    using F = family_poisson;
+    static constexpr bool IS_PARTIAL = true;
+
+    // As unsigned numbers, the bits of negative means and of NaN are greater.
+    static INLINE bool takes(const F::Given *given) {
+        bool are_small = true;
+        CUPLUS_UNROLL
+        for (u32 i = 0; i < F::WIDTH; i++) are_small &= cuplus_bits_f64(given[i].real[0]) >> 32 < cuplus_bits_f64(256) >> 32;
+        return are_small;
+    }
+
+    static INLINE u32 first_tries(i64 *out, const F::Given *given, const ItemBits &bits) {
+        cuplus_share shares[F::WIDTH];
+        u32 doubtful = 0;
+        bits.shares<method_small_poisson>(shares);
+        CUPLUS_UNROLL
+        for (u32 i = 0; i < F::WIDTH; i++) doubtful |= try_share<method_small_poisson>(out + i, given[i].real[0], shares[i], bits.tables) ? 0 : 1 << i;
+        return doubtful;
+    }
+};

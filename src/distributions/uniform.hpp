@@ -50,24 +50,30 @@ using tuned_uniform_f32 = UniformF32<float>;
 using tuned_uniform_f64 = UniformF64;
 
 // A value that is inside its bounds as an element needs no clamp, and shows that the bounds are good.
-template <class M> struct QuickUniform {
+template <class M> struct QuickUniform : QuickTries {
     using Real = typename M::Real;
-    static constexpr bool EXISTS = true;
+    static constexpr bool LEAVES_UNTRIED = true;
 
-    template <class Element> static INLINE u32 first_tries(Real *out, const typename M::Given *given, const cuplus_rng &at, const cuplus_tables &tables) {
+    static INLINE u32 first_tries(Real *out, const typename M::Given *given, const ItemBits &bits) {
         cuplus_share shares[M::WIDTH];
-        next_shares<M, M::WIDTH>(shares, at, tables);
-        bool all = true;
+        bits.shares<M>(shares);
         CUPLUS_UNROLL
         for (u32 i = 0; i < M::WIDTH; i++) {
             const Real low = given[i].real[0], high = given[i].real[1];
             if constexpr (M::BITS == 32) out[i] = cuplus_unclamped_uniform_f32({high - low, low, 0, 0}, shares[i].bits.w[0]);
             else out[i] = cuplus_unclamped_uniform_f64({high - low, low, 0, 0}, cuplus_block_half(shares[i].bits, 0));
-            if constexpr (sizeof(Element) == 2) all &= cuplus_uniform_fits_f32(low, high, TYPE_OF<Element>);
-            const Real stored = from_element<Real>(to_element<Element>(out[i]));
-            all &= (low < stored) & (stored < high);
         }
-        return all ? 0 : UNTRIED | 0xff;
+        bool all = true;
+        with_type<M::TYPES>(given->type, [&](auto type) {
+            using Element = typename decltype(type)::Type;
+            CUPLUS_UNROLL
+            for (u32 i = 0; i < M::WIDTH; i++) {
+                const Real low = given[i].real[0], high = given[i].real[1], stored = from_element<Real>(to_element<Element>(out[i]));
+                if constexpr (sizeof(Element) == 2) all &= cuplus_uniform_fits_f32(low, high, TYPE_OF<Element>);
+                all &= (low < stored) & (stored < high);
+            }
+        });
+        return all ? 0 : untried<M::WIDTH>();
     }
 };
 

@@ -94,7 +94,7 @@ impl Plan {
         arrays: [Option<ElementType>; MAX_PARAMETERS],
     ) -> Result<Self> {
         let (family, arguments) = distribution.read(given)?;
-        if family.module.is_none() {
+        if family.module.is_none() && !distribution.is_vector {
             fail!(INVALID_ARGUMENT, "its parameters cannot be arrays");
         }
         float_mode::with_default(|| {

@@ -10,7 +10,9 @@ def files(distributions: list[Distribution]) -> dict[str, str]:
         f"#define CUPLUS_TAG_{name} {tag}\n" for name, tag in tags(distributions)
     ]
     includes = [
-        f"#include <cuplus/random/{d.name}.h>\n" for d in distributions if d.has_header
+        f"#include <cuplus/random/{d.name}.h>\n"
+        for d in distributions
+        if d.has_header and not d.is_vector
     ]
     texts = {"tags": "".join(defines), "distributions": "".join(includes)}
     for d in distributions:
@@ -67,6 +69,8 @@ CUPLUS_INLINE cuplus_u32 cuplus_method_{family.name}({signature}) {{
 {unused}{choices}    return {len(family.methods) - 1};
 }}
 """
+    if family.distribution.is_vector:
+        return [check, choice]
     draws = [draw for type in family.types for draw in draws_of(family, type)]
     return [check, choice, next_values(family), *draws]
 

@@ -32,9 +32,11 @@ def modules(distributions: list[Distribution]) -> list[tuple[str, ...]]:
     for d in distributions:
         for family in d.families:
             found += [(name, TUNED_KERNELS, name, d.name) for name in family.tuned]
-            if family.has_module:
-                source = VECTOR_KERNELS if d.is_vector else GENERAL_KERNELS
-                found.append((f"{family.name}_general", source, family.name, d.name))
+            own = family.name, d.name
+            if family.methods:
+                found.append((f"{family.name}_general", GENERAL_KERNELS, *own))
+            if d.is_vector:
+                found.append((f"{family.name}_vectors", VECTOR_KERNELS, *own))
     return found
 
 
@@ -187,8 +189,9 @@ def family_row(
             f"Some({parameters.index(rule.parameter)})" if rule.parameter else "None"
         )
         rules += f"        Rule {{ parameter: {about}, message: {json.dumps(rule.message)} }},\n"
-    module = (
-        f"Some({modules[f'{family.name}_general']})" if family.has_module else "None"
+    general, vectors = (
+        f"Some({modules[name]})" if name in modules else "None"
+        for name in (f"{family.name}_general", f"{family.name}_vectors")
     )
     return f"""\
 static FAMILY_{family.name.upper()}: Family = Family {{
@@ -199,7 +202,9 @@ static FAMILY_{family.name.upper()}: Family = Family {{
     rules: &[
 {rules}    ],
     samplers: &[{", ".join(f"&{name}" for name in samplers)}],
-    module: {module},
+    methods: {len(family.methods)},
+    module: {general},
+    vectors_module: {vectors},
     compiled: compiled!("{family.name}"),
 }};
 """

@@ -166,7 +166,7 @@ class Family:
             tag=table["tag"],
             bits=128 if "split" in table else table["bits"],
             tables=table.get("tables", []),
-            is_general=table.get("general", True),
+            is_general=table.get("general", not self.distribution.is_vector),
         )
 
     def rules_on(self, p: Parameter) -> list[Rule]:
@@ -219,10 +219,6 @@ class Family:
         )
         text = " and ".join(f"{words(bound[t])} for {t.upper()}" for t in self.types)
         return f"({choices}{in_c(bound[last])})", text
-
-    @property
-    def has_module(self) -> bool:
-        return bool(self.methods) or self.distribution.is_vector
 
     @property
     def general(self) -> list[Method]:

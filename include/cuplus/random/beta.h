@@ -6,7 +6,7 @@
 #define CUPLUS_RANDOM_BETA_H
 
 #include <cuplus/random/fine_uniform.h>
-#include <cuplus/random/log_gamma.h>
+#include <cuplus/random/gamma.h>
 #include <cuplus/random/scaling.h>
 
 /*
@@ -32,6 +32,16 @@ CUPLUS_INLINE void cuplus_two_candidates_f64(cuplus_candidate_f64 c[2], cuplus_b
     CUPLUS_UNROLL
     for (cuplus_u32 i = 0; i < 2; i++)
         c[i].z = z[i], c[i].u = cuplus_standard_uniform_f64(cuplus_block_half(tests, i)), c[i].is_final = 1;
+}
+
+/* The exponential for a boost, from one half of a block. */
+CUPLUS_INLINE float cuplus_exponential_of_half_f32(cuplus_block bits, int i, const cuplus_source *s) {
+    (void)s;
+    return cuplus_standard_exponential_f32(bits.w[2 * i + 1], cuplus_fraction_f32(bits.w[2 * i]));
+}
+
+CUPLUS_INLINE double cuplus_exponential_of_half_f64(cuplus_block bits, int i, const cuplus_source *s) {
+    return cuplus_standard_exponential_f64(cuplus_block_half(bits, (cuplus_u64)i), 0x80000000, s->tables.logarithms);
 }
 
 #define CUPLUS_GENERIC <cuplus/random/beta.h>
@@ -76,7 +86,17 @@ CUPLUS_INLINE int CUPLUS_(small_beta_accepts)(CUPLUS_REAL *out, const CUPLUS_(sm
 
 CUPLUS_BY_REJECTION(small_beta, CUPLUS_(small_beta))
 
-/* The ratio of two gammas. */
+/* The ratio of two gammas. At a small shape a gamma can underflow, so its boost is kept as a logarithm. */
+
+/*
+ * The constants for a scale of 1, and a shape from 10^-30 to 10^30, or in f64 from 10^-300 to 10^300.
+ * Here `power` times an exponential is the whole base-2 logarithm of the boost, which is 0 if there is none.
+ */
+CUPLUS_INLINE CUPLUS_(gamma) CUPLUS_(prepare_log_gamma)(CUPLUS_REAL shape) {
+    CUPLUS_(gamma) p = CUPLUS_(prepare_gamma)(shape, 1);
+    p.power = CUPLUS_(is_boosted)(shape) ? CUPLUS_(mul)(CUPLUS_(reciprocal)(shape), -CUPLUS_(log2_e)()) : 0;
+    return p;
+}
 
 typedef struct {
     CUPLUS_(gamma) a, b;

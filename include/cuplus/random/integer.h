@@ -101,8 +101,12 @@ CUPLUS_INLINE int cuplus_retry_narrow_range(cuplus_i64 *out, const cuplus_narrow
 
 CUPLUS_INLINE int cuplus_retry_wide_range(cuplus_i64 *out, const cuplus_wide_range *p, const cuplus_source *s,
                                           cuplus_u32 n) {
-    cuplus_u64 x = cuplus_half(s, 0), surplus = p->bound;
-    if (surplus == p->size) surplus = cuplus_surplus_64(p->size);
+    cuplus_u64 x = 0, surplus = p->bound;
+    /* With the surplus as its bound, the first try was the exact test. Only otherwise is the share made again. */
+    if (surplus == p->size) {
+        surplus = cuplus_surplus_64(p->size);
+        x = cuplus_block_half(cuplus_block_at(&s->at, s->tag, s->at.position / 2), s->at.position);
+    }
     if (x * p->size < surplus) {
         const cuplus_block block = cuplus_more(s, n);
         x = cuplus_block_half(block, cuplus_block_half(block, 0) * p->size < surplus);

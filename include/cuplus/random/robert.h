@@ -96,7 +96,7 @@ CUPLUS_INLINE int cuplus_robert_candidate_f32(float *out, cuplus_robert_f32 p, c
                                               const cuplus_tables *tables) {
     const float fraction = cuplus_fraction_f32(block.w[0]),
                 uniform = cuplus_prepend_f32(block.w[1], fraction);
-    const float exponential = cuplus_standard_exponential_f32(block.w[1], fraction);
+    const float exponential = CUPLUS_SKIP(p.is_uniform) ? 0 : cuplus_standard_exponential_f32(block.w[1], fraction);
     const float x = p.is_uniform ? uniform : exponential;
     const float cost = cuplus_fma_f32(cuplus_fma_f32(p.cost[2], x, p.cost[1]), x, p.cost[0]);
     (void)tables;
@@ -109,7 +109,7 @@ CUPLUS_INLINE int cuplus_robert_candidate_f64(double *out, cuplus_robert_f64 p, 
                                               const cuplus_tables *tables) {
     const cuplus_u64 bits = cuplus_block_half(block, 0);
     const double uniform = cuplus_standard_uniform_f64(bits);
-    const double exponential = cuplus_standard_exponential_f64(bits, 0x80000000, tables->logarithms);
+    const double exponential = CUPLUS_SKIP(p.is_uniform) ? 0 : cuplus_standard_exponential_f64(bits, 0x80000000, tables->logarithms);
     const double x = p.is_uniform ? uniform : exponential;
     const double cost = cuplus_fma_f64(cuplus_fma_f64(p.cost[2], x, p.cost[1]), x, p.cost[0]);
     const double test =

@@ -42,14 +42,18 @@ CUPLUS_INLINE int cuplus_is_central_f64(cuplus_interval v) {
     return cuplus_less_f64(v.a, 0.5) & !cuplus_is_flat(v);
 }
 
-/* The probability above z, for z >= 0, to about f32's precision. From 13 on, no f32 shows it. */
-CUPLUS_INLINE double cuplus_normal_tail(double z) {
-    const double x = cuplus_div_f64(4, cuplus_add_f64(z, 4));
+/* The probability above z, for z from 0 to 13, to about f32's precision. `x` is 4 / (z + 4). */
+CUPLUS_INLINE double cuplus_normal_tail_from(double z, double x) {
     double sum;
 #include <cuplus/random/tables/normal_tail_f64.inc>
-    sum = cuplus_mul_f64(
+    return cuplus_mul_f64(
         sum, cuplus_exp2_f64(cuplus_mul_f64(cuplus_mul_f64(z, z), cuplus_mul_f64(cuplus_log2_e_f64(), -0.5))));
-    return cuplus_less_f64(z, 13) ? sum : 0;
+}
+
+/* The same for any z >= 0. From 13 on, no f32 shows it. */
+CUPLUS_INLINE double cuplus_normal_tail(double z) {
+    const double tail = cuplus_normal_tail_from(z, cuplus_div_f64(4, cuplus_add_f64(z, 4)));
+    return cuplus_less_f64(z, 13) ? tail : 0;
 }
 
 /* Probabilities are in units of 2^-33, as the quantile's table takes them. */

@@ -1,6 +1,7 @@
 //! Launches a family's general kernels, which `kernels/general.cu` has. `kernels/strided.cuh` explains
 //! the structs and their terms.
 
+use super::divisor::Divisor;
 use super::driver::Driver;
 use super::embedded::Modules;
 use super::grid::Card;
@@ -20,32 +21,6 @@ const THREADS: usize = 256;
 const MOST_ELEMENTS: usize = 1 << 30;
 /// Of a multiprocessor. They limit the blocks that it runs at a time.
 const REGISTERS: usize = 65536;
-/// A block's last retries are made by warps that are not full, so it should have many steps.
-const MOST_STEPS: usize = 64;
-/// With fewer, the blocks that run together read nearer addresses, which memory likes.
-const MOST_STEPS_WITH_ARRAYS: usize = 16;
-
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Divisor {
-    by: u32,
-    multiplier: u32,
-    shift: u32,
-}
-
-impl Divisor {
-    /// By Granlund and Montgomery's method. `by` is from 1 to 2^31.
-    fn new(by: usize) -> Self {
-        let shift = by.next_power_of_two().ilog2();
-        let multiplier = ((((1 << shift) - by) << 32) / by + 1) as u32;
-        Self {
-            by: by as u32,
-            multiplier,
-            shift,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Axis {
@@ -84,10 +59,40 @@ struct Request {
 
 impl Request {
     /// For a part of `fill`, after which a generator in device memory moves on by `positions`.
-    fn new(fill: &Fill, layout: &Layout, positions: u64, blocks_at_once: usize) -> Self {
+    fn of_elements(fill: &Fill, layout: &Layout, positions: u64, blocks_at_once: usize) -> Self {
+        let family = fill.values.family;
+        let width = family.compiled(0).width as usize;
+        let mut request = Self::new(fill, layout, positions, width);
+        // A block's last retries are made by warps that are not full, so it should have many steps. With
+        // fewer, the blocks that run together read nearer addresses, which counts where the tries are short.
+        let most_steps = match fill.values.sampler {
+            Some(_) => 64,
+            None if family.methods > 1 => 32,
+            None => 32 / width,
+        };
+        // Where blocks are long there are few, so they should make whole waves.
+        let (items, wave) = (request.items as usize, THREADS * blocks_at_once);
+        request.steps = items.div_ceil(items.div_ceil(wave * most_steps) * wave) as u32;
+        request
+    }
+
+    /// The same for `kernels/vectors.cu`, where an item is a row, and `steps` the rows of a block.
+    fn of_vectors(fill: &Fill, layout: &Layout, positions: u64, lanes: u32) -> Self {
+        let request = Self::new(fill, layout, positions, 1);
+        Self {
+            items: request.items / request.columns,
+            steps: THREADS as u32 / lanes,
+            flat_items: 0,
+            axes: digits(layout.outer(), 1, 0),
+            ..request
+        }
+    }
+
+    /// For items of `width` elements.
+    #[inline]
+    fn new(fill: &Fill, layout: &Layout, positions: u64, width: usize) -> Self {
         let values = &fill.values;
         let compiled = values.family.compiled(0);
-        let width = compiled.width as usize;
         let (row, mut outer) = (layout.row(), layout.outer());
         // Short rows would leave most of each item empty, so they are joined where the destination allows.
         let joined = outer.last().filter(|next| {
@@ -135,11 +140,6 @@ impl Request {
                 || (array.is_dense == 1 && is_own && array.address.is_multiple_of(alignment))
         };
         let is_flat = outer.is_empty() && arrays.iter().enumerate().all(is_plain);
-        // Where blocks are long there are few, so they should make whole waves.
-        let most_steps = values
-            .sampler
-            .map_or(MOST_STEPS_WITH_ARRAYS, |_| MOST_STEPS);
-        let waves = items.div_ceil(THREADS * most_steps * blocks_at_once);
         Self {
             rng: cuplus_rng {
                 position: fill.rng.position + layout.first,
@@ -150,7 +150,7 @@ impl Request {
             mark: fill.mark,
             first_index: layout.first,
             items: items as u32,
-            steps: items.div_ceil(THREADS * waves * blocks_at_once) as u32,
+            steps: 0,
             flat_items: if is_flat { columns / width } else { 0 } as u32,
             columns: columns as u32,
             short_row: joined.map_or_else(Divisor::default, |_| Divisor::new(row.length)),
@@ -163,14 +163,6 @@ impl Request {
             arrays,
             axes: digits(outer, parts, row.strides[0]),
         }
-    }
-}
-
-impl Request {
-    /// For the kernel of `kernels/vectors.cu`.
-    fn take_rows_as_items(&mut self, layout: &Layout, rows_a_block: u32) {
-        (self.items, self.steps, self.flat_items) = (self.items / self.columns, rows_a_block, 0);
-        self.axes = digits(layout.outer(), 1, 0);
     }
 }
 
@@ -211,43 +203,61 @@ pub unsafe fn queue(
     stream: RawStream,
 ) -> Result {
     let (values, family) = (&fill.values, fill.values.family);
-    let module = family.module.expect("only tuned samplers lack one");
-    // The kernel for arrays also serves a tuned sampler's strided fills.
-    let (function, parameters): (_, *const c_void) =
-        match values.sampler.map(|it| (it.name, it.kernels)) {
-            Some((name, Kernels::General(index))) => (
-                modules.function(driver, module, index, || {
-                    format!("cuplus_fill_{name}_fixed")
-                })?,
-                values.parameters.as_ptr().cast(),
-            ),
-            _ => (
-                modules.function(driver, module, 0, || {
-                    format!("cuplus_fill_{}_varying", family.name)
-                })?,
-                (&raw const values.arguments).cast(),
-            ),
-        };
-    let resident = (REGISTERS / (THREADS * function.registers.next_multiple_of(8))).clamp(1, 8);
-    let blocks_at_once = card.multiprocessors * resident;
-    let queue_part = |layout, positions| {
-        let mut request = Request::new(fill, layout, positions, blocks_at_once);
-        let mut a_block = request.steps * THREADS as u32;
-        if let Some(lanes) = family.compiled(0).lanes {
-            a_block = THREADS as u32 / lanes(request.columns);
-            request.take_rows_as_items(layout, a_block);
-        }
-        let shape = [request.items.div_ceil(a_block), THREADS as u32];
-        let mut arguments = [(&raw const request).cast(), parameters];
+    let arguments: *const c_void = (&raw const values.arguments).cast();
+    let find = |module, index, name: &str, kind: &str| {
+        modules.function(driver, module, index, || {
+            format!("cuplus_fill_{name}_{kind}")
+        })
+    };
+    let run = |function, parameters, request: &Request, items_a_block: u32| {
+        let shape = [request.items.div_ceil(items_a_block), THREADS as u32];
+        let mut arguments = [std::ptr::from_ref(request).cast(), parameters];
         // SAFETY: these are the kernel's parameters, and it touches only the arrays, the generator and
         // the mark vouched for.
         unsafe { launch(driver, function, shape, start, &mut arguments, stream) }
     };
-    if fill.layout.elements() <= MOST_ELEMENTS {
-        return queue_part(&fill.layout, fill.positions);
+
+    if let Some(module) = family.module {
+        // The kernel for arrays also serves a tuned sampler's strided fills.
+        let (function, parameters) = match values.sampler.map(|it| (it.name, it.kernels)) {
+            Some((name, Kernels::General(index))) => (
+                find(module, index, name, "fixed")?,
+                values.parameters.as_ptr().cast(),
+            ),
+            _ => (find(module, 0, family.name, "varying")?, arguments),
+        };
+        let resident = (REGISTERS / (THREADS * function.registers.next_multiple_of(8))).clamp(1, 8);
+        let queue_elements = |layout: &Layout, positions| {
+            let request =
+                Request::of_elements(fill, layout, positions, card.multiprocessors * resident);
+            let items_a_block = request.steps * THREADS as u32;
+            run(function, parameters, &request, items_a_block)
+        };
+        if !family.distribution.is_vector {
+            return in_parts(&fill.layout, fill.positions, queue_elements);
+        }
+        let elements = fill.layout.joined(values.arguments.r#type.bytes());
+        in_parts(&elements, 0, queue_elements)?;
     }
-    let parts = fill.layout.parts(MOST_ELEMENTS);
+
+    let module = family.vectors_module.expect("it has one or the other");
+    let function = find(module, 0, family.name, "vectors")?;
+    let lanes = family.compiled(0).lanes.expect("it makes vectors");
+    in_parts(&fill.layout, fill.positions, |layout, positions| {
+        let request =
+            Request::of_vectors(fill, layout, positions, lanes(layout.row().length as u32));
+        run(function, arguments, &request, request.steps)
+    })
+}
+
+/// Calls `queue` for each part that a kernel can count. Only the last is given the `positions` by
+/// which a generator in device memory moves on.
+fn in_parts(layout: &Layout, positions: u64, queue: impl Fn(&Layout, u64) -> Result) -> Result {
+    if layout.elements() <= MOST_ELEMENTS {
+        return queue(layout, positions);
+    }
+    let parts = layout.parts(MOST_ELEMENTS);
     let (last, others) = parts.split_last().expect("it is not empty");
-    others.iter().try_for_each(|part| queue_part(part, 0))?;
-    queue_part(last, fill.positions)
+    others.iter().try_for_each(|part| queue(part, 0))?;
+    queue(last, positions)
 }

@@ -35,6 +35,8 @@ template <class RealType, class ValueType, u32 REAL_COUNT, u32 INTEGER_COUNT> st
 
 template <class M> using ParametersOf = decltype(M::prepare(typename M::Given()));
 
+template <class M> constexpr u32 SHARES_IN_BLOCK = M::SPLITS ? 2 : 128 / M::BITS;
+
 // The shares of the N values from the generator's position on.
 template <class M, u32 N> INLINE void next_shares(cuplus_share *shares, const cuplus_rng &rng, const cuplus_tables &tables) {
     if constexpr (M::SPLITS) CUPLUS_NEXT_PAIRS(shares, N, &rng, M::TAG, M::split, &tables);
@@ -69,16 +71,57 @@ template <class M, class P> INLINE void retry_until_done(typename M::Value *out,
         for (u32 n = 1; !M::retry(out, &p, &source, n); n++) {}
 }
 
-// Set beside the bits of doubtful values that have had no first try. Only a family with one method may.
+// Where a thread of the general kernel gets the bits for an item, which is WIDTH values in a row.
+struct ItemBits {
+    // At the item's first value.
+    cuplus_rng rng;
+    const cuplus_keys &keys;
+    const cuplus_tables &tables;
+    // If so, the item is number `offset` from the position `start`, which is a multiple of the width and has the same
+    // high word. The compiler then moves part of Philox's first rounds out of the kernel's loop.
+    bool is_aligned;
+    u64 start;
+    u32 offset;
+
+    INLINE cuplus_block block(u64 number, u32 tag) const {
+        return cuplus_philox(&keys, (u32)number, (u32)(number >> 32), rng.substream, tag);
+    }
+
+    template <class M, u32 N> INLINE void shares(cuplus_share (&out)[N]) const {
+        constexpr u32 BLOCKS = N / SHARES_IN_BLOCK<M>;
+        if (BLOCKS == 0 || !is_aligned) return next_shares<M, N>(out, rng, tables);
+        const u64 first = start / SHARES_IN_BLOCK<M>;
+        CUPLUS_UNROLL
+        for (u32 b = 0; b != BLOCKS; b++)
+            shares_in<M>(out + b * SHARES_IN_BLOCK<M>, block(cuplus_join((u32)first + offset * BLOCKS + b, first >> 32), M::TAG), tables);
+    }
+};
+
+// Set beside the bits of an item's doubtful values, if any of them has not had its first try.
 constexpr u32 UNTRIED = 1u << 31;
 
-// A family may have quicker first tries for arrays on a GPU, in its NAME.hpp:
+template <u32 N> INLINE constexpr u32 untried() { return UNTRIED | ((1 << N) - 1); }
+
+// A family's NAME.hpp may have quicker code for arrays on a GPU, as a `Quick` that derives from this. It defines
 //
-//   template <class Element> static u32 first_tries(Value *out, const Given *, const cuplus_rng &at, const cuplus_tables &)
-//
-// It makes WIDTH values from any parameters, and gives a bit for each that is in doubt or bad.
+//   static u32 first_tries(Value *out, const Given *, const ItemBits &)
+//       Makes an item from any parameters, and gives a bit for each value that is in doubt or bad.
+struct QuickTries {
+    static constexpr bool EXISTS = true;
+    // Whether it is short enough to gain from the kernel's loop for aligned items.
+    static constexpr bool IS_SHORT = true;
+    // If so, it also defines `bool takes(const Given *)`, and serves only the aligned items that it takes.
+    static constexpr bool IS_PARTIAL = false;
+    // Whether it may set UNTRIED.
+    static constexpr bool LEAVES_UNTRIED = false;
+    // If so, it also defines `bool retry(Value *, const Given &, const cuplus_rng &at, const cuplus_tables &, u32 n)`.
+    static constexpr bool RETRIES = false;
+
+    template <class Given> static INLINE bool takes(const Given *) { return true; }
+};
+
 template <class F> struct Quick {
-    static constexpr bool EXISTS = false;
+    static constexpr bool EXISTS = false, IS_SHORT = false, IS_PARTIAL = false, LEAVES_UNTRIED = false, RETRIES = false;
 };
 
 #ifdef INSTRUCTION_SET

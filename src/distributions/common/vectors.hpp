@@ -14,7 +14,11 @@
 //                                     if DESCENDS; otherwise each lane gets the root
 //   void finish(Row &, u32 lane, u32 lanes, Summary, Kept)
 //
-// A Row has `length`, `real(j)`, `integer()`, `get(j)` and `set(j, value)`, and derives from `RowBase`.
+// A Row derives from `RowBase`, and has the parameters as `real(j)` and `integer()`. Its elements are read by `get(j)`
+// and written by `set(j, value)`. `reals(array, j)`, `get(array, j)` and `set(j, array)` take several at once,
+// with 0 for those past the end.
+//
+// If the family also has methods, they fill the elements first, and test the parameters.
 #pragma once
 
 #include "method.hpp"
@@ -24,9 +28,17 @@ constexpr u32 MOST_LANES = 256;
 template <class F> struct Vectors;
 
 INLINE u32 power_of_two_from(u32 n) {
-    u32 power = 1;
-    while (power < n) power *= 2;
-    return power;
+#ifdef __CUDA_ARCH__
+    return 1u << (32 - __clz(n - 1));
+#else
+    return n > 1 ? 1u << (32 - __builtin_clz(n - 1)) : 1;
+#endif
+}
+
+// The lanes for a vector, if each is to have `least` elements or more.
+INLINE u32 lanes_for(u32 length, u32 least) {
+    const u32 lanes = power_of_two_from((length - 1) / least + 1);
+    return lanes < MOST_LANES ? lanes : MOST_LANES;
 }
 
 template <class F> struct RowBase {
@@ -36,11 +48,6 @@ template <class F> struct RowBase {
     cuplus_element type;
     // The first bad element that this has met, and the rule that it breaks, or 0.
     u32 bad, rule;
-
-    INLINE cuplus_source source(u32 j, u32 tag) const {
-        const cuplus_tables tables = cuplus_tables_in_place();
-        return cuplus_source_of({}, &tables, &rng, j, tag);
-    }
 
     // Tests element j's parameters, each on its own.
     INLINE bool accepts(u32 j, typename F::Real real, i64 integer) {

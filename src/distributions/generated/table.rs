@@ -16,7 +16,9 @@ static FAMILY_UNIFORM_F32: Family = Family {
         Rule { parameter: None, message: "no {type} lies above {low} and below {high}" },
     ],
     samplers: &[&UNIFORM_UNCLAMPED_F32, &UNIFORM_F16, &UNIFORM_BF16, &UNIFORM_F32],
+    methods: 1,
     module: Some(8),
+    vectors_module: None,
     compiled: compiled!("uniform_f32"),
 };
 pub static UNIFORM_UNCLAMPED_F64: Sampler = Sampler { name: "uniform_unclamped_f64", number: 5, place: 0, family: &FAMILY_UNIFORM_F64, kernels: Kernels::Tuned(9) };
@@ -33,7 +35,9 @@ static FAMILY_UNIFORM_F64: Family = Family {
         Rule { parameter: None, message: "no {type} lies above {low} and below {high}" },
     ],
     samplers: &[&UNIFORM_UNCLAMPED_F64, &UNIFORM_F64],
+    methods: 1,
     module: Some(11),
+    vectors_module: None,
     compiled: compiled!("uniform_f64"),
 };
 static DISTRIBUTION_UNIFORM: Distribution = Distribution {
@@ -63,7 +67,9 @@ static FAMILY_NORMAL_F32: Family = Family {
         Rule { parameter: None, message: "with {mean} and {sigma}, values could overflow {type}" },
     ],
     samplers: &[&NORMAL_F16, &NORMAL_BF16, &NORMAL_F32],
+    methods: 1,
     module: Some(15),
+    vectors_module: None,
     compiled: compiled!("normal_f32"),
 };
 pub static NORMAL_F64: Sampler = Sampler { name: "normal_f64", number: 12, place: 0, family: &FAMILY_NORMAL_F64, kernels: Kernels::Tuned(16) };
@@ -78,7 +84,9 @@ static FAMILY_NORMAL_F64: Family = Family {
         Rule { parameter: None, message: "with {mean} and {sigma}, values could overflow {type}" },
     ],
     samplers: &[&NORMAL_F64],
+    methods: 1,
     module: Some(17),
+    vectors_module: None,
     compiled: compiled!("normal_f64"),
 };
 static DISTRIBUTION_NORMAL: Distribution = Distribution {
@@ -114,7 +122,9 @@ static FAMILY_TRUNCATED_NORMAL_F32: Family = Family {
         Rule { parameter: None, message: "with {mean}, {sigma}, {low} and {high}, values could overflow {type}" },
     ],
     samplers: &[&TRUNCATED_CENTRAL_F16, &TRUNCATED_CENTRAL_BF16, &TRUNCATED_CENTRAL_F32, &ROBERT_F32_GENERAL],
+    methods: 2,
     module: Some(21),
+    vectors_module: None,
     compiled: compiled!("truncated_normal_f32"),
 };
 pub static CENTRAL_F64_GENERAL: Sampler = Sampler { name: "central_f64", number: 19, place: 0, family: &FAMILY_TRUNCATED_NORMAL_F64, kernels: Kernels::General(1) };
@@ -135,7 +145,9 @@ static FAMILY_TRUNCATED_NORMAL_F64: Family = Family {
         Rule { parameter: None, message: "with {mean}, {sigma}, {low} and {high}, values could overflow {type}" },
     ],
     samplers: &[&CENTRAL_F64_GENERAL, &ROBERT_F64_GENERAL],
+    methods: 2,
     module: Some(22),
+    vectors_module: None,
     compiled: compiled!("truncated_normal_f64"),
 };
 static DISTRIBUTION_TRUNCATED_NORMAL: Distribution = Distribution {
@@ -165,7 +177,9 @@ static FAMILY_LOG_NORMAL_F32: Family = Family {
         Rule { parameter: None, message: "with {mean} and {sigma}, values could overflow or underflow F32. Both are of the logarithm, and |mean| + 6.34 sigma must be at most 86" },
     ],
     samplers: &[&LOG_NORMAL_F32],
+    methods: 1,
     module: Some(24),
+    vectors_module: None,
     compiled: compiled!("log_normal_f32"),
 };
 pub static LOG_NORMAL_F64: Sampler = Sampler { name: "log_normal_f64", number: 24, place: 0, family: &FAMILY_LOG_NORMAL_F64, kernels: Kernels::Tuned(25) };
@@ -180,7 +194,9 @@ static FAMILY_LOG_NORMAL_F64: Family = Family {
         Rule { parameter: None, message: "with {mean} and {sigma}, values could overflow or underflow F64. Both are of the logarithm, and |mean| + 8.58 sigma must be at most 707" },
     ],
     samplers: &[&LOG_NORMAL_F64],
+    methods: 1,
     module: Some(26),
+    vectors_module: None,
     compiled: compiled!("log_normal_f64"),
 };
 static DISTRIBUTION_LOG_NORMAL: Distribution = Distribution {
@@ -207,7 +223,9 @@ static FAMILY_EXPONENTIAL_F32: Family = Family {
         Rule { parameter: None, message: "with {mean}, values could overflow {type}" },
     ],
     samplers: &[&EXPONENTIAL_F32],
+    methods: 1,
     module: Some(28),
+    vectors_module: None,
     compiled: compiled!("exponential_f32"),
 };
 pub static EXPONENTIAL_F64: Sampler = Sampler { name: "exponential_f64", number: 28, place: 0, family: &FAMILY_EXPONENTIAL_F64, kernels: Kernels::Tuned(29) };
@@ -221,7 +239,9 @@ static FAMILY_EXPONENTIAL_F64: Family = Family {
         Rule { parameter: None, message: "with {mean}, values could overflow {type}" },
     ],
     samplers: &[&EXPONENTIAL_F64],
+    methods: 1,
     module: Some(30),
+    vectors_module: None,
     compiled: compiled!("exponential_f64"),
 };
 static DISTRIBUTION_EXPONENTIAL: Distribution = Distribution {
@@ -249,7 +269,9 @@ static FAMILY_GAMMA_F32: Family = Family {
         Rule { parameter: None, message: "with {shape} and {scale}, values could overflow {type}" },
     ],
     samplers: &[&BOOSTED_GAMMA_F32_GENERAL, &GAMMA_F32_GENERAL],
+    methods: 2,
     module: Some(31),
+    vectors_module: None,
     compiled: compiled!("gamma_f32"),
 };
 pub static BOOSTED_GAMMA_F64_GENERAL: Sampler = Sampler { name: "boosted_gamma_f64", number: 33, place: 0, family: &FAMILY_GAMMA_F64, kernels: Kernels::General(1) };
@@ -265,7 +287,9 @@ static FAMILY_GAMMA_F64: Family = Family {
         Rule { parameter: None, message: "with {shape} and {scale}, values could overflow {type}" },
     ],
     samplers: &[&BOOSTED_GAMMA_F64_GENERAL, &GAMMA_F64_GENERAL],
+    methods: 2,
     module: Some(32),
+    vectors_module: None,
     compiled: compiled!("gamma_f64"),
 };
 static DISTRIBUTION_GAMMA: Distribution = Distribution {
@@ -301,7 +325,9 @@ static FAMILY_INTEGER: Family = Family {
         Rule { parameter: None, message: "{low} is above {high}" },
     ],
     samplers: &[&INTEGER_NARROW_U8, &INTEGER_NARROW_I32, &INTEGER_NARROW_I64, &INTEGER_WIDE_I32, &INTEGER_WIDE_I64, &INTEGER_WHOLE_U8, &WORDS, &INTEGER_WHOLE_I64, &WIDE_RANGE_GENERAL],
+    methods: 5,
     module: Some(41),
+    vectors_module: None,
     compiled: compiled!("integer"),
 };
 static DISTRIBUTION_INTEGER: Distribution = Distribution {
@@ -327,7 +353,9 @@ static FAMILY_BERNOULLI: Family = Family {
         Rule { parameter: Some(0), message: "must not be negative or above 1" },
     ],
     samplers: &[&BERNOULLI_U8],
+    methods: 1,
     module: Some(43),
+    vectors_module: None,
     compiled: compiled!("bernoulli"),
 };
 static DISTRIBUTION_BERNOULLI: Distribution = Distribution {
@@ -356,7 +384,9 @@ static FAMILY_POISSON: Family = Family {
         Rule { parameter: Some(0), message: "must be at most 2147000000 for I32 and 1e18 for I64" },
     ],
     samplers: &[&POISSON_SMALL_I32, &POISSON_SMALL_I64, &MEDIUM_POISSON_GENERAL, &LARGE_POISSON_GENERAL],
+    methods: 3,
     module: Some(46),
+    vectors_module: None,
     compiled: compiled!("poisson"),
 };
 static DISTRIBUTION_POISSON: Distribution = Distribution {
@@ -381,7 +411,9 @@ static FAMILY_CATEGORICAL: Family = Family {
     rules: &[
     ],
     samplers: &[&CATEGORICAL_I32, &CATEGORICAL_I64],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("categorical"),
 };
 static DISTRIBUTION_CATEGORICAL: Distribution = Distribution {
@@ -409,7 +441,9 @@ static FAMILY_PERMUTATION: Family = Family {
         Rule { parameter: Some(0), message: "must be at most 2147483648 for I32 and 4611686018427387904 for I64" },
     ],
     samplers: &[&PERMUTATION_SHORT_I32, &PERMUTATION_SHORT_I64, &PERMUTATION_LONG_I32, &PERMUTATION_LONG_I64],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("permutation"),
 };
 static DISTRIBUTION_PERMUTATION: Distribution = Distribution {
@@ -438,7 +472,9 @@ static FAMILY_SOBOL_F32: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1" },
     ],
     samplers: &[&SOBOL_F32, &SOBOL_SCRAMBLED_F32],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("sobol_f32"),
 };
 pub static SOBOL_F64: Sampler = Sampler { name: "sobol_f64", number: 64, place: 0, family: &FAMILY_SOBOL_F64, kernels: Kernels::Tuned(55) };
@@ -455,7 +491,9 @@ static FAMILY_SOBOL_F64: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1" },
     ],
     samplers: &[&SOBOL_F64, &SOBOL_SCRAMBLED_F64],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("sobol_f64"),
 };
 static DISTRIBUTION_SOBOL: Distribution = Distribution {
@@ -485,7 +523,9 @@ static FAMILY_SOBOL_NORMAL_F32: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1" },
     ],
     samplers: &[&SOBOL_NORMAL_F32, &SOBOL_NORMAL_SCRAMBLED_F32],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("sobol_normal_f32"),
 };
 pub static SOBOL_NORMAL_F64: Sampler = Sampler { name: "sobol_normal_f64", number: 70, place: 0, family: &FAMILY_SOBOL_NORMAL_F64, kernels: Kernels::Tuned(59) };
@@ -502,7 +542,9 @@ static FAMILY_SOBOL_NORMAL_F64: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1" },
     ],
     samplers: &[&SOBOL_NORMAL_F64, &SOBOL_NORMAL_SCRAMBLED_F64],
+    methods: 0,
     module: None,
+    vectors_module: None,
     compiled: compiled!("sobol_normal_f64"),
 };
 static DISTRIBUTION_SOBOL_NORMAL: Distribution = Distribution {
@@ -531,7 +573,9 @@ static FAMILY_BINOMIAL: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative or above 1" },
     ],
     samplers: &[&SMALL_BINOMIAL_GENERAL, &LARGE_BINOMIAL_GENERAL],
+    methods: 2,
     module: Some(61),
+    vectors_module: None,
     compiled: compiled!("binomial"),
 };
 static DISTRIBUTION_BINOMIAL: Distribution = Distribution {
@@ -560,7 +604,9 @@ static FAMILY_GEOMETRIC: Family = Family {
         Rule { parameter: Some(0), message: "must be at least 2.8e-8 for I32 and 6.5e-18 for I64" },
     ],
     samplers: &[&LONG_GEOMETRIC_GENERAL, &MEDIUM_GEOMETRIC_GENERAL, &GEOMETRIC_GENERAL],
+    methods: 3,
     module: Some(62),
+    vectors_module: None,
     compiled: compiled!("geometric"),
 };
 static DISTRIBUTION_GEOMETRIC: Distribution = Distribution {
@@ -588,7 +634,9 @@ static FAMILY_NEGATIVE_BINOMIAL: Family = Family {
         Rule { parameter: None, message: "with {successes} and {p}, counts could overflow {type}" },
     ],
     samplers: &[&SMALL_NEGATIVE_BINOMIAL_GENERAL, &NEGATIVE_BINOMIAL_GENERAL],
+    methods: 2,
     module: Some(63),
+    vectors_module: None,
     compiled: compiled!("negative_binomial"),
 };
 static DISTRIBUTION_NEGATIVE_BINOMIAL: Distribution = Distribution {
@@ -616,7 +664,9 @@ static FAMILY_ZIPF: Family = Family {
         Rule { parameter: Some(1), message: "must be at least 1" },
     ],
     samplers: &[&ZIPF_GENERAL],
+    methods: 1,
     module: Some(64),
+    vectors_module: None,
     compiled: compiled!("zipf"),
 };
 static DISTRIBUTION_ZIPF: Distribution = Distribution {
@@ -648,7 +698,9 @@ static FAMILY_BETA_F32: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1e30" },
     ],
     samplers: &[&SMALL_BETA_F32_GENERAL, &BETA_F32_GENERAL],
+    methods: 2,
     module: Some(65),
+    vectors_module: None,
     compiled: compiled!("beta_f32"),
 };
 pub static SMALL_BETA_F64_GENERAL: Sampler = Sampler { name: "small_beta_f64", number: 88, place: 0, family: &FAMILY_BETA_F64, kernels: Kernels::General(1) };
@@ -667,7 +719,9 @@ static FAMILY_BETA_F64: Family = Family {
         Rule { parameter: Some(1), message: "must be at most 1e300" },
     ],
     samplers: &[&SMALL_BETA_F64_GENERAL, &BETA_F64_GENERAL],
+    methods: 2,
     module: Some(66),
+    vectors_module: None,
     compiled: compiled!("beta_f64"),
 };
 static DISTRIBUTION_BETA: Distribution = Distribution {
@@ -696,7 +750,9 @@ static FAMILY_STUDENT_T_F32: Family = Family {
         Rule { parameter: Some(2), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&STUDENT_T_F32_GENERAL],
+    methods: 1,
     module: Some(67),
+    vectors_module: None,
     compiled: compiled!("student_t_f32"),
 };
 pub static STUDENT_T_F64_GENERAL: Sampler = Sampler { name: "student_t_f64", number: 93, place: 0, family: &FAMILY_STUDENT_T_F64, kernels: Kernels::General(1) };
@@ -712,7 +768,9 @@ static FAMILY_STUDENT_T_F64: Family = Family {
         Rule { parameter: Some(2), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&STUDENT_T_F64_GENERAL],
+    methods: 1,
     module: Some(68),
+    vectors_module: None,
     compiled: compiled!("student_t_f64"),
 };
 static DISTRIBUTION_STUDENT_T: Distribution = Distribution {
@@ -740,7 +798,9 @@ static FAMILY_CAUCHY_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&CAUCHY_F32],
+    methods: 1,
     module: Some(70),
+    vectors_module: None,
     compiled: compiled!("cauchy_f32"),
 };
 pub static CAUCHY_F64_GENERAL: Sampler = Sampler { name: "cauchy_f64", number: 97, place: 0, family: &FAMILY_CAUCHY_F64, kernels: Kernels::General(1) };
@@ -754,7 +814,9 @@ static FAMILY_CAUCHY_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&CAUCHY_F64_GENERAL],
+    methods: 1,
     module: Some(71),
+    vectors_module: None,
     compiled: compiled!("cauchy_f64"),
 };
 static DISTRIBUTION_CAUCHY: Distribution = Distribution {
@@ -781,7 +843,9 @@ static FAMILY_LAPLACE_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&LAPLACE_F32_GENERAL],
+    methods: 1,
     module: Some(72),
+    vectors_module: None,
     compiled: compiled!("laplace_f32"),
 };
 pub static LAPLACE_F64_GENERAL: Sampler = Sampler { name: "laplace_f64", number: 101, place: 0, family: &FAMILY_LAPLACE_F64, kernels: Kernels::General(1) };
@@ -795,7 +859,9 @@ static FAMILY_LAPLACE_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&LAPLACE_F64_GENERAL],
+    methods: 1,
     module: Some(73),
+    vectors_module: None,
     compiled: compiled!("laplace_f64"),
 };
 static DISTRIBUTION_LAPLACE: Distribution = Distribution {
@@ -822,7 +888,9 @@ static FAMILY_LOGISTIC_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&LOGISTIC_F32_GENERAL],
+    methods: 1,
     module: Some(74),
+    vectors_module: None,
     compiled: compiled!("logistic_f32"),
 };
 pub static LOGISTIC_F64_GENERAL: Sampler = Sampler { name: "logistic_f64", number: 105, place: 0, family: &FAMILY_LOGISTIC_F64, kernels: Kernels::General(1) };
@@ -836,7 +904,9 @@ static FAMILY_LOGISTIC_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&LOGISTIC_F64_GENERAL],
+    methods: 1,
     module: Some(75),
+    vectors_module: None,
     compiled: compiled!("logistic_f64"),
 };
 static DISTRIBUTION_LOGISTIC: Distribution = Distribution {
@@ -863,7 +933,9 @@ static FAMILY_GUMBEL_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&GUMBEL_F32_GENERAL],
+    methods: 1,
     module: Some(76),
+    vectors_module: None,
     compiled: compiled!("gumbel_f32"),
 };
 pub static GUMBEL_F64_GENERAL: Sampler = Sampler { name: "gumbel_f64", number: 109, place: 0, family: &FAMILY_GUMBEL_F64, kernels: Kernels::General(1) };
@@ -877,7 +949,9 @@ static FAMILY_GUMBEL_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&GUMBEL_F64_GENERAL],
+    methods: 1,
     module: Some(77),
+    vectors_module: None,
     compiled: compiled!("gumbel_f64"),
 };
 static DISTRIBUTION_GUMBEL: Distribution = Distribution {
@@ -904,7 +978,9 @@ static FAMILY_WEIBULL_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&WEIBULL_F32_GENERAL],
+    methods: 1,
     module: Some(78),
+    vectors_module: None,
     compiled: compiled!("weibull_f32"),
 };
 pub static WEIBULL_F64_GENERAL: Sampler = Sampler { name: "weibull_f64", number: 113, place: 0, family: &FAMILY_WEIBULL_F64, kernels: Kernels::General(1) };
@@ -918,7 +994,9 @@ static FAMILY_WEIBULL_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&WEIBULL_F64_GENERAL],
+    methods: 1,
     module: Some(79),
+    vectors_module: None,
     compiled: compiled!("weibull_f64"),
 };
 static DISTRIBUTION_WEIBULL: Distribution = Distribution {
@@ -945,7 +1023,9 @@ static FAMILY_PARETO_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&PARETO_F32_GENERAL],
+    methods: 1,
     module: Some(80),
+    vectors_module: None,
     compiled: compiled!("pareto_f32"),
 };
 pub static PARETO_F64_GENERAL: Sampler = Sampler { name: "pareto_f64", number: 117, place: 0, family: &FAMILY_PARETO_F64, kernels: Kernels::General(1) };
@@ -959,7 +1039,9 @@ static FAMILY_PARETO_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&PARETO_F64_GENERAL],
+    methods: 1,
     module: Some(81),
+    vectors_module: None,
     compiled: compiled!("pareto_f64"),
 };
 static DISTRIBUTION_PARETO: Distribution = Distribution {
@@ -987,7 +1069,9 @@ static FAMILY_VON_MISES_F32: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&VON_MISES_F32_GENERAL],
+    methods: 1,
     module: Some(82),
+    vectors_module: None,
     compiled: compiled!("von_mises_f32"),
 };
 pub static VON_MISES_F64_GENERAL: Sampler = Sampler { name: "von_mises_f64", number: 121, place: 0, family: &FAMILY_VON_MISES_F64, kernels: Kernels::General(1) };
@@ -1002,7 +1086,9 @@ static FAMILY_VON_MISES_F64: Family = Family {
         Rule { parameter: Some(1), message: "must not be negative, and must be finite for {type}" },
     ],
     samplers: &[&VON_MISES_F64_GENERAL],
+    methods: 1,
     module: Some(83),
+    vectors_module: None,
     compiled: compiled!("von_mises_f64"),
 };
 static DISTRIBUTION_VON_MISES: Distribution = Distribution {
@@ -1030,7 +1116,9 @@ static FAMILY_INVERSE_GAUSSIAN_F32: Family = Family {
         Rule { parameter: None, message: "with {mean} and {shape}, the mean is more than 1e30 times the shape, which is the limit for F32" },
     ],
     samplers: &[&INVERSE_GAUSSIAN_F32_GENERAL],
+    methods: 1,
     module: Some(84),
+    vectors_module: None,
     compiled: compiled!("inverse_gaussian_f32"),
 };
 pub static INVERSE_GAUSSIAN_F64_GENERAL: Sampler = Sampler { name: "inverse_gaussian_f64", number: 125, place: 0, family: &FAMILY_INVERSE_GAUSSIAN_F64, kernels: Kernels::General(1) };
@@ -1045,7 +1133,9 @@ static FAMILY_INVERSE_GAUSSIAN_F64: Family = Family {
         Rule { parameter: None, message: "with {mean} and {shape}, the mean is more than 1e300 times the shape, which is the limit for F64" },
     ],
     samplers: &[&INVERSE_GAUSSIAN_F64_GENERAL],
+    methods: 1,
     module: Some(85),
+    vectors_module: None,
     compiled: compiled!("inverse_gaussian_f64"),
 };
 static DISTRIBUTION_INVERSE_GAUSSIAN: Distribution = Distribution {
@@ -1075,7 +1165,9 @@ static FAMILY_TRIANGULAR_F32: Family = Family {
         Rule { parameter: None, message: "{low} and {high} are too far apart: twice their difference must be finite for {type}" },
     ],
     samplers: &[&TRIANGULAR_F32_GENERAL],
+    methods: 1,
     module: Some(86),
+    vectors_module: None,
     compiled: compiled!("triangular_f32"),
 };
 pub static TRIANGULAR_F64_GENERAL: Sampler = Sampler { name: "triangular_f64", number: 129, place: 0, family: &FAMILY_TRIANGULAR_F64, kernels: Kernels::General(1) };
@@ -1092,7 +1184,9 @@ static FAMILY_TRIANGULAR_F64: Family = Family {
         Rule { parameter: None, message: "{low} and {high} are too far apart: twice their difference must be finite for {type}" },
     ],
     samplers: &[&TRIANGULAR_F64_GENERAL],
+    methods: 1,
     module: Some(87),
+    vectors_module: None,
     compiled: compiled!("triangular_f64"),
 };
 static DISTRIBUTION_TRIANGULAR: Distribution = Distribution {
@@ -1120,7 +1214,9 @@ static FAMILY_DIRICHLET_F32: Family = Family {
         Rule { parameter: Some(0), message: "must be at most 1e25" },
     ],
     samplers: &[],
+    methods: 3,
     module: Some(88),
+    vectors_module: Some(89),
     compiled: compiled!("dirichlet_f32"),
 };
 static FAMILY_DIRICHLET_F64: Family = Family {
@@ -1134,7 +1230,9 @@ static FAMILY_DIRICHLET_F64: Family = Family {
         Rule { parameter: Some(0), message: "must be at most 1e290" },
     ],
     samplers: &[],
-    module: Some(89),
+    methods: 3,
+    module: Some(90),
+    vectors_module: Some(91),
     compiled: compiled!("dirichlet_f64"),
 };
 static DISTRIBUTION_DIRICHLET: Distribution = Distribution {
@@ -1162,7 +1260,9 @@ static FAMILY_MULTINOMIAL: Family = Family {
         Rule { parameter: None, message: "there are {trials}, and all {weights} are 0" },
     ],
     samplers: &[],
-    module: Some(90),
+    methods: 0,
+    module: None,
+    vectors_module: Some(92),
     compiled: compiled!("multinomial"),
 };
 static DISTRIBUTION_MULTINOMIAL: Distribution = Distribution {
@@ -1287,7 +1387,12 @@ pub mod tag {
     pub const MIXED_POISSON: u32 = 165;
     pub const ZIPF: u32 = 166;
     pub const SMALL_NEGATIVE_BINOMIAL: u32 = 167;
+    pub const FLAT_DIRICHLET_F32: u32 = 204;
+    pub const FLAT_DIRICHLET_F64: u32 = 205;
+    pub const SMALL_DIRICHLET_F32: u32 = 206;
+    pub const SMALL_DIRICHLET_F64: u32 = 207;
     pub const DIRICHLET_F32: u32 = 208;
     pub const DIRICHLET_F64: u32 = 209;
     pub const MULTINOMIAL: u32 = 210;
+    pub const FEW_TRIALS: u32 = 211;
 }

@@ -1,31 +1,21 @@
 """Dirichlet vectors."""
 
 from functools import partial
-from itertools import count
 
 import numpy as np
-from elementary import LN2, LOG2E, expo, frac, full, gamma_accepts, tail
-from fine import reciprocal, times_exp2
-from kinds import beta
+from elementary import LOG2E, mlog
+from fine import times_exp2
+from kinds import beta, exponential, gamma
 from library import Case
-from reference import (
-    attempt,
-    f32,
-    f64,
-    fma,
-    halves,
-    normal_f64,
-    uniform_f32,
-    uniform_f64,
-)
+from reference import f32, f64, fma
 from vectors import Vector
 
 dirichlet = partial(Vector, "dirichlet")
 TYPES = ("f32", "f64")
 DIGESTS = {
-    dirichlet("f32", (2, 0.5, 7)): "94ea1a278599798d0c8f0fb89324694a",
-    dirichlet("f64", (2, 0.5, 7)): "1b6ac642604634d2b2c84afab38a6ed2",
-    dirichlet("f32", (0.125, 3) * 150): "5bdbe6e5970157b51ff5fb4445be45a6",
+    dirichlet("f32", (2, 0.5, 7)): "990ea9f1ed855100e00755e705ffb53a",
+    dirichlet("f64", (2, 0.5, 7)): "148adb84e18fdc7e6ee2721298c529e0",
+    dirichlet("f32", (0.125, 3) * 150): "ea5ec8a6ae4acf715447da33c694a8be",
 }
 CASES = [
     *DIGESTS,
@@ -34,6 +24,10 @@ CASES = [
         for type in TYPES
         for reals in [(4,), (1, 1), (0.002,) * 3, (1e5, 1, 30) * 6]
     ),
+    # Gammas on both sides of the least that is not kept as a logarithm, in long vectors too.
+    dirichlet("f32", (0.01,) * 5),
+    dirichlet("f32", (0.004, 1e-5) * 600),
+    dirichlet("f64", (0.0004, 1e-6) * 70),
     dirichlet("f32", (1e-30, 1e25, 1e-30)),
     dirichlet("f64", (1e-300, 1e-300, 1e290)),
 ]
@@ -43,26 +37,18 @@ REFUSED = [
 ] + [(dirichlet("f64", (1, 1, 1e291)), "concentration")]
 
 
-def gamma(shape, rng):
+def element(shape, rng):
+    """The gamma, or else its logarithm, which is negative."""
     rounded = type(shape)
-    d = shape + rounded(2 / 3 if shape < 1 else -1 / 3)
-    for a in count(1, 2):
-        if rounded is f32:
-            w = attempt(rng, 208, a)
-            z, u, e = (
-                full(w[0], rng, 208, a + 1),
-                uniform_f32(w[1]),
-                tail(w[3], frac(w[2])) * f32(LN2),
-            )
-        else:
-            x = halves(attempt(rng, 209, a + 1))
-            z, u, e = normal_f64(attempt(rng, 209, a))[0], uniform_f64(x[0]), expo(x[1])
-        t = z * (1 / (np.sqrt(d) * 3))
-        if gamma_accepts(d, t, u):
-            break
-    for _ in range(3):
-        d = fma(d, t, d)
-    return d, e * (reciprocal(shape) * -rounded(LOG2E)) if shape < 1 else rounded(0)
+    tag = (204 if shape == 1 else 206 if shape < 1 else 208) + (rounded is not f32)
+    if shape == 1:
+        return exponential.value(shape, rng, tag)
+    value, e = gamma.before_boost(shape, rounded(1), rng, tag)
+    boosted = gamma.boost(shape, value, e) if shape < 1 else value
+    if boosted > 2.0 ** (-120 if rounded is f32 else -1016):
+        return boosted
+    power = rounded(LOG2E) * -0.5 / shape
+    return fma(mlog(value), -rounded(LOG2E), e * (power + power))
 
 
 def add(*pairs):
@@ -73,29 +59,36 @@ def add(*pairs):
     return total, power
 
 
+def sum_of(group):
+    if min(group) < 0:
+        return add(*((1, g) if g < 0 else (g, 0) for g in group))
+    return sum(group[:2]) + sum(group[2:]), 0
+
+
 def reference(vector, rng):
     rounded, length = vector.case.dtype.type, len(vector.real)
+    size = 4 if rounded is f32 else 2
     with np.errstate(under="ignore", over="ignore"):
         gammas = [
-            gamma(rounded(shape), rng.at(rng.position + j))
+            element(rounded(shape), rng.at(rng.position + j))
             for j, shape in enumerate(vector.real)
         ]
-        lanes = min(256, 1 << (length - 1).bit_length())
-        sums = [add(*gammas[lane::lanes]) for lane in range(lanes)]
+        groups = [sum_of(gammas[j : j + size]) for j in range(0, length, size)]
+        lanes = min(256, 1 << (len(groups) - 1).bit_length())
+        sums = [add(*groups[lane::lanes]) for lane in range(lanes)]
         while len(sums) > 1:
             sums = [add(*sums[i : i + 2]) for i in range(0, len(sums), 2)]
         r, highest = rounded(1 / sums[0][0]), rounded(sums[0][1])
-        values = [
-            g * r if power == highest else times_exp2(g * r, power - highest)
-            for g, power in gammas
-        ]
+        values = [times_exp2(r, g - highest) if g < 0 else g * r for g in gammas]
     inside = np.nextafter(rounded([0, 1]), rounded(0.5))
     return np.clip(rounded(values), *inside) if length > 1 else [1]
 
 
 def marginal(vector, j):
     own, rest = vector.real[j], sum(vector.real) - vector.real[j]
-    is_ordinary = rest > 0 and 1e-10 < min(vector.real) and max(vector.real) < 1e10
+    # There are few long vectors, too few for a law that has nearly all its values at 0.
+    least = 1e-10 if len(vector.real) < 100 else 0.01
+    is_ordinary = rest > 0 and least < min(vector.real) and max(vector.real) < 1e10
     return beta.law(Case("beta", vector.type, (own, rest))) if is_ordinary else None
 
 

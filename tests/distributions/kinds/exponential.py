@@ -48,17 +48,20 @@ def is_plain(w):
 
 
 def reference(case, rng):
-    (mean,) = real(case)
-    if case.type == "f64":
-        x = share(rng, 9, 64)
-        more = 2**31 if is_plain(x >> 32) else attempt(rng, 9, 1)[0]
+    return value(*real(case), rng, 8 if case.type == "f32" else 9)
+
+
+def value(mean, rng, tag):
+    if type(mean) is not f32:
+        x = share(rng, tag, 64)
+        more = 2**31 if is_plain(x >> 32) else attempt(rng, tag, 1)[0]
         return above_zero(expo(x, more) * mean)
-    w = share(rng, 8, 32)
+    w = share(rng, tag, 32)
     k = 32 - w.bit_length()
     if is_plain(w):
         y = parts(k, fma(f32((w << k) - 2**32), STEP, STEP / 2))
     else:
-        y = tail(w, further(rng, 8, 1))
+        y = tail(w, further(rng, tag, 1))
     return above_zero(y * (mean * f32(LN2)))
 
 

@@ -67,9 +67,9 @@ REFUSED = [
 ]
 
 
-def draws_f32(rng, boosted):
+def draws_f32(rng, tag, boosted):
     """E, then the candidates."""
-    tag, own = 16 + boosted, share(rng, 16 + boosted, 64 << boosted)
+    own = share(rng, tag, 64 << boosted)
     w = [own >> 32 * i & M32 for i in range(4)]
     yield tail(w[3], frac(w[2])) * f32(LN2)
     for n in count():
@@ -77,8 +77,8 @@ def draws_f32(rng, boosted):
         yield full(w[0], rng, tag, 2 * n + 1), uniform_f32(w[1])
 
 
-def draws_f64(rng, boosted):
-    tag, i = 18 + boosted, rng.position % 2
+def draws_f64(rng, tag, _boosted):
+    i = rng.position % 2
     w = block(rng, tag, rng.position // 2)
     own = [halves(derived(w, k))[i] for k in (1, 2)]
     yield expo(own[1])
@@ -88,22 +88,32 @@ def draws_f64(rng, boosted):
         yield normal_f64(attempt(rng, tag, 2 * n))[0], uniform_f64(test)
 
 
-def reference(case, rng):
-    (shape, scale), rounded = real(case), case.dtype.type
-    boosted = bool(shape < 1)
-    draws = (draws_f32 if case.type == "f32" else draws_f64)(rng, boosted)
+def before_boost(shape, scale, rng, tag):
+    """The accepted value, and E."""
+    rounded, boosted = type(shape), bool(shape < 1)
+    draws = (draws_f32 if rounded is f32 else draws_f64)(rng, tag, boosted)
     exponential, d = next(draws), shape + rounded(2 / 3 if boosted else -1 / 3)
     c = 1 / (np.sqrt(d) * 3)
     t = next(z * c for z, u in draws if gamma_accepts(d, z * c, u))
     value = d * scale
     for _ in range(3):
         value = fma(value, t, value)
-    if boosted:
-        with np.errstate(over="ignore"):
-            y = exponential * (rounded(LOG2E) * -0.5 / shape)
-        h = 0 if y < (-125 if case.type == "f32" else -1021) else exp2(y)
-        value = value * h * h
-    return above_zero(value)
+    return value, exponential
+
+
+def boost(shape, value, exponential):
+    rounded = type(shape)
+    with np.errstate(over="ignore"):
+        y = exponential * (rounded(LOG2E) * -0.5 / shape)
+    h = 0 if y < (-125 if rounded is f32 else -1021) else exp2(y)
+    return value * h * h
+
+
+def reference(case, rng):
+    shape, scale = real(case)
+    tag = (16 if case.type == "f32" else 18) + bool(shape < 1)
+    value, exponential = before_boost(shape, scale, rng, tag)
+    return above_zero(boost(shape, value, exponential) if shape < 1 else value)
 
 
 def law(case):

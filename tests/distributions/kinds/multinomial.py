@@ -1,6 +1,8 @@
 """Multinomial vectors."""
 
+from bisect import bisect_right
 from functools import partial, reduce
+from itertools import accumulate
 from operator import add
 
 import arrays
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 from kinds import binomial
 from library import Case, Refused, Rng
-from reference import attempt, f64
+from reference import attempt, f64, halves, uniform_f64
 from vectors import Vector
 
 
@@ -19,11 +21,14 @@ def multinomial(trials, weights, type="i32"):
 DIGESTS = {
     multinomial(100, (1, 2.5, 4)): "f576add23cae9c96e54a973f2dbb29ee",
     multinomial(10**15, (1, 0, 2.5, 4) * 9, "i64"): "ad508af4b84bb15e2a9a3af75c4231b3",
-    multinomial(3000, (1, 0.25, 8) * 1400): "30b25f323e35b1f26dbdc152c87fbd54",
+    multinomial(3000, (1, 0.25, 8) * 1400): "cfd1ecb04fb7d54af395ede3768b2208",
 }
 CASES = [
     *DIGESTS,
     *(multinomial(50, (1,) * length) for length in (1, 2, 16, 17)),
+    # On both sides of the most trials that are drawn one by one.
+    *(multinomial(trials, (1, 0, 2.5, 4)) for trials in (1, 24, 25)),
+    *(multinomial(trials, (1, 3) * 8, "i64") for trials in (120, 121)),
     multinomial(0, (0, 0, 0)),
     multinomial(2**31 - 1, (1e-9, 1, 1e-9)),
     multinomial(2**62, (1e290, 1e272, 1e290), "i64"),
@@ -35,6 +40,14 @@ REFUSED = [
     *((multinomial(bad, (1, 1, 1)), "trials") for bad in (-1, 2**31)),
     (multinomial(2**62 + 1, (1, 1, 1), "i64"), "trials"),
 ]
+
+
+def one_by_one(weights, trials, rng):
+    sums, counts = list(accumulate(map(f64, weights))), [0] * 16
+    for t in range(trials):
+        u = uniform_f64(halves(attempt(rng, 211, 1 + t // 2))[t % 2])
+        counts[bisect_right(sums, u * sums[-1])] += 1
+    return counts
 
 
 def reference(vector, rng):
@@ -49,6 +62,10 @@ def reference(vector, rng):
     def counts(first, count, trials):
         if count == 1 or trials == 0:
             return [trials] * count
+        weights = vector.real[first : first + count]
+        is_few = count == min(16, size) and trials <= 8 * (len(weights) - 1)
+        if is_few and weight(first, count) >= 2.0**-900:
+            return one_by_one(weights, trials, rng.at(rng.position + first))[:count]
         half = count // 2
         left, right = weight(first, half), weight(first + half, half)
         more = partial(attempt, rng.at(rng.position + first + half), 210)

@@ -13,6 +13,14 @@ CUPLUS_INLINE cuplus_u32 cuplus_check_dirichlet_f32(float concentration, cuplus_
     return 0;
 }
 
+/* The number of the method that good parameters are drawn by. */
+CUPLUS_INLINE cuplus_u32 cuplus_method_dirichlet_f32(float concentration, cuplus_element type) {
+    (void)concentration, (void)type;
+    if (cuplus_bits_f32(concentration) == cuplus_bits_f32(1)) return 0;
+    if (cuplus_is_boosted_f32(concentration)) return 1;
+    return 2;
+}
+
 /* 0 if the parameters are good, and otherwise the number of the first rule that they break. */
 CUPLUS_INLINE cuplus_u32 cuplus_check_dirichlet_f64(double concentration, cuplus_element type) {
     (void)concentration, (void)type;
@@ -20,6 +28,14 @@ CUPLUS_INLINE cuplus_u32 cuplus_check_dirichlet_f64(double concentration, cuplus
     if (!(cuplus_size_f64(1e-300) <= cuplus_size_f64(concentration))) return 2;
     if (!(cuplus_size_f64(concentration) <= cuplus_size_f64(1e+290))) return 3;
     return 0;
+}
+
+/* The number of the method that good parameters are drawn by. */
+CUPLUS_INLINE cuplus_u32 cuplus_method_dirichlet_f64(double concentration, cuplus_element type) {
+    (void)concentration, (void)type;
+    if (cuplus_bits_f64(concentration) == cuplus_bits_f64(1)) return 0;
+    if (cuplus_is_boosted_f64(concentration)) return 1;
+    return 2;
 }
 
 #endif

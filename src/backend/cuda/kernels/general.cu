@@ -13,9 +13,7 @@
 
 JOIN(GENERAL_, NAME, )(FIXED_KERNEL)
 
-// With one method the kernel waits for memory, and needs warps. With several it needs registers.
-constexpr u32 BLOCKS = JOIN(methods_, NAME, )::LENGTH == 1 ? 4 : 3;
-
-KERNEL(JOIN(cuplus_fill_, NAME, _varying), BOUNDS(THREADS, BLOCKS), const Request request, const Arguments arguments) {
-    fill_general(request, Varying<JOIN(family_, NAME, ), JOIN(methods_, NAME, )>{request, arguments});
+// This one waits for memory, so it needs warps more than registers.
+KERNEL(JOIN(cuplus_fill_, NAME, _varying), BOUNDS(THREADS, 4), const Request request, const Arguments arguments) {
+    fill_general(request, Varying<JOIN(family_, NAME, ), JOIN(methods_, NAME, )>{arguments});
 }

@@ -7,14 +7,10 @@
 
 #include "common.cuh"
 
-// These four mirror the structs in ../general.rs. Arrays are counted with the destination first.
+// ../general.rs launches blocks of this size. A thread's items lie that far apart.
+constexpr u32 THREADS = 256;
 
-// Divides numbers under 2^31 by `by`, without a division.
-struct Divisor {
-    u32 by, multiplier, shift;
-
-    INLINE u32 divide(u32 n) const { return (__umulhi(n, multiplier) + n) >> shift; }
-};
+// These three mirror the structs in ../general.rs. Arrays are counted with the destination first.
 
 // A digit of an item's number.
 struct Axis {
@@ -65,22 +61,24 @@ template <u32 N, u32 ARRAYS> struct Place {
     // A bit for each element.
     u32 exists;
 
-    // `element_bytes` is the destination's.
-    INLINE Place(const Request &request, u32 item, u32 element_bytes) : request(request), offset(0) {
+    // For an item that is flat.
+    INLINE Place(const Request &request, u32 item) : request(request), offset(item * N), first(item * N), exists(ALL) {
         CUPLUS_UNROLL
         for (u32 a = 0; a < ARRAYS; a++) rows[a] = request.arrays[a].address;
-        if (item < request.flat_items) {
-            offset = first = item * N, exists = ALL;
-            return;
-        }
+    }
+
+    // `element_bytes` is the destination's.
+    INLINE Place(const Request &request, u32 item, u32 element_bytes) : Place(request, item) {
+        if (item < request.flat_items) return;
+        offset = 0;
         u32 part = item;
         if (request.rank) {
             part = 0;
 #pragma unroll 1
             for (u32 k = 0, rest = item; k < request.rank; k++) {
                 const Axis &axis = request.axes[k];
-                const u32 quotient = axis.length.divide(rest), digit = rest - quotient * axis.length.by;
-                rest = quotient, offset += digit * axis.positions, part += digit * axis.is_within_row;
+                u32 digit = rest;
+                rest = axis.length.take_from(digit), offset += digit * axis.positions, part += digit * axis.is_within_row;
                 CUPLUS_UNROLL
                 for (u32 a = 0; a < ARRAYS; a++) rows[a] += digit * axis.bytes[a];
             }
@@ -120,13 +118,13 @@ template <class Stored, class T, u32 N> INLINE void read_adjacent(T (&out)[N], u
 }
 
 // Reads an item of a flat fill, whose parameters have the type T or that of 4 bytes. Leaves `out` as it
-// is if the parameter is not an array. Unless `ahead` is 0, the item that many further on is fetched into the cache.
-template <class T, u32 N> INLINE void read_flat(T (&out)[N], const Array &array, u32 item, u32 ahead) {
+// is if the parameter is not an array. With `has_next`, the thread's next item is fetched into the cache.
+template <class T, u32 N> INLINE void read_flat(T (&out)[N], const Array &array, u32 item, bool has_next) {
     using Narrow = If<IS_SAME<T, i64>, i32, float>;
     const auto read_and_prefetch = [&](auto stored) {
         const u64 address = array.address + (u64)item * (N * sizeof stored);
         read_adjacent<decltype(stored)>(out, address);
-        if (ahead) prefetch(address + ahead * (N * sizeof stored));
+        if (has_next) prefetch(address + THREADS * N * sizeof stored);
     };
     if (array.type == TYPE_OF<Narrow>) read_and_prefetch(Narrow());
     else if (sizeof(T) == 8 && array.type) read_and_prefetch(T());
@@ -185,6 +183,28 @@ template <u32 TYPES, class Value, u32 N> INLINE void write_adjacent(const Value 
             else store(address, vector.w[0]);
         }
     });
+}
+
+// The same for an item of a flat fill. All lanes must call it, with items in a row.
+template <u32 TYPES, class Value, u32 N> INLINE void write_flat(const Value (&values)[N], const Array &dst, u32 item) {
+    constexpr u32 WIDE = sizeof(Value) * N == 32 ? TYPES & (1 << CUPLUS_AS_F64 | 1 << CUPLUS_AS_I64) : 0;
+    if constexpr (WIDE != 0) {
+        if (WIDE == TYPES || WIDE >> dst.type & 1) {
+            // A store of half a sector is slow, so two lanes write the first one's item together, and then the second's.
+            const u32 is_second = threadIdx.x % 2;
+            const Vector front = pack<Value>(values), back = pack<Value>(values + N / 2);
+            Vector earlier, later;
+            CUPLUS_UNROLL
+            for (u32 i = 0; i < 4; i++) {
+                const u32 received = __shfl_xor_sync(~0u, is_second ? front.w[i] : back.w[i], 1);
+                earlier.w[i] = is_second ? received : front.w[i], later.w[i] = is_second ? back.w[i] : received;
+            }
+            const u64 address = dst.address + (u64)(2 * item - is_second) * 16;
+            store(address, earlier), store(address + 32, later);
+            return;
+        }
+    }
+    write_adjacent<TYPES & ~WIDE>(values, dst.type, dst.address, item * N);
 }
 
 // Writes the values for which `which` has a bit.

@@ -81,8 +81,9 @@ template <class F, class... M, class... S> constexpr CompiledFamily compile_fami
         compiled.lanes = Vectors<F>::lanes;
         if constexpr (HAS_SCALAR_CODE) compiled.make_vector = make_vector<F>;
     }
-    if constexpr (sizeof...(M) > 0 && HAS_SCALAR_CODE)
-        compiled.draw_few = draw_few<F, M...>, compiled.vary = vary_singly, compiled.finish = finish<F, M...>;
+    // The methods of a vector give only what its elements are made from.
+    if constexpr (sizeof...(M) > 0 && sizeof...(S) > 0 && HAS_SCALAR_CODE) compiled.draw_few = draw_few<F, M...>;
+    if constexpr (sizeof...(M) > 0 && HAS_SCALAR_CODE) compiled.vary = vary_singly, compiled.finish = finish<F, M...>;
     else if constexpr (sizeof...(M) > 0) compiled.vary = vary<F, F::TYPES, M...>;
     return compiled;
 }

@@ -90,7 +90,7 @@ impl Cpu {
         let piece = (PIECE_BYTES / values.arguments.r#type.bytes()).next_multiple_of(unit);
         let number = values.sampler.map_or(values.family.number, |it| it.number);
         // A trial writes elements that the fill writes again, which would spoil a parameter in place.
-        // Vectors have only one version to choose from.
+        // It would also end inside a vector.
         let [dst, parameters @ ..] = fill.layout.addresses;
         let pieces_to_time = if is_vector || parameters.contains(&dst) {
             0
@@ -147,7 +147,7 @@ unsafe fn write(fill: &Fill, set: InstructionSet, start: usize, count: usize) ->
         }
         // SAFETY: the caller's promises, and a piece is whole rows.
         None if fill.values.family.distribution.is_vector => unsafe {
-            vectors::write(fill, set, segments)
+            vectors::write(fill, set, start, count)
         },
         // SAFETY: the caller's promises.
         _ => unsafe { buffered::write(fill, set, segments) },

@@ -1,5 +1,6 @@
 //! Fills whose values are vectors, one for each row.
 
+use super::buffered;
 use super::choice::InstructionSet;
 use super::segments::Segments;
 use crate::abi::cuplus_rng;
@@ -10,8 +11,8 @@ use crate::distributions::compiled::VectorRun;
 /// Gives the first vector that was bad, if there is one.
 ///
 /// # Safety
-/// As for `super::write`. The segments must be whole rows, and the floating-point mode the default.
-pub unsafe fn write(fill: &Fill, set: InstructionSet, mut segments: Segments) -> Option<Mark> {
+/// As for `super::write`. The elements must be whole rows, and the floating-point mode the default.
+pub unsafe fn write(fill: &Fill, set: InstructionSet, start: usize, count: usize) -> Option<Mark> {
     let (values, row) = (&fill.values, fill.layout.row());
     let make = values
         .family
@@ -21,6 +22,15 @@ pub unsafe fn write(fill: &Fill, set: InstructionSet, mut segments: Segments) ->
     let [real, integer, ..] = values.arrays;
     let types = [Some(values.arguments.r#type), real, integer];
     let mut mark = None;
+    if values.family.methods > 0 {
+        let elements = Fill {
+            layout: fill.layout.joined(values.arguments.r#type.bytes()),
+            ..fill.clone()
+        };
+        // SAFETY: the caller's promises, and these are the same elements.
+        mark = unsafe { buffered::write(&elements, set, Segments::new(&elements, start, count)) };
+    }
+    let mut segments = Segments::new(fill, start, count);
     while let Some(first) = segments.next(row.length) {
         // A row in which a generator in device memory wraps comes as two segments.
         segments.next(row.length - first.count);

@@ -31,12 +31,44 @@ template <class F> struct HostRow : RowBase<F> {
     static constexpr u32 INTEGERS = 1 << CUPLUS_AS_I32 | 1 << CUPLUS_AS_I64;
     INLINE typename F::Real real(u32 j) const { return read<FLOATS>(1, j, (typename F::Real)run.arguments->real[0]); }
     INLINE i64 integer() const { return read<INTEGERS>(2, 0, run.arguments->integer[0]); }
-    INLINE i64 get(u32 j) const { return read<INTEGERS>(0, j, (i64)0); }
+    INLINE typename F::Value get(u32 j) const { return read<F::TYPES>(0, j, typename F::Value()); }
 
     INLINE void set(u32 j, typename F::Value value) const {
         with_type<F::TYPES>(run.types[0], [&](auto item) {
             using Element = typename decltype(item)::Type;
             *(Element *)(run.addresses[0] + j * run.strides[0]) = to_element<Element>(value);
+        });
+    }
+
+    // With the type's switch outside them, these loops are short.
+    template <u32 TYPES, class T, u32 N> INLINE void read(T (&values)[N], u32 a, u32 j) const {
+        const u32 count = j < this->length ? this->length - j : 0;
+        with_type<TYPES>(run.types[a], [&](auto item) {
+            using Element = typename decltype(item)::Type;
+            const char *const first = run.addresses[a] + j * run.strides[a];
+            if (count >= N && run.strides[a] == sizeof(Element)) {
+                CUPLUS_UNROLL
+                for (u32 i = 0; i < N; i++) values[i] = from_element<T>(((const Element *)first)[i]);
+            } else {
+                for (u32 i = 0; i < N; i++) values[i] = i < count ? from_element<T>(*(const Element *)(first + i * run.strides[a])) : 0;
+            }
+        });
+    }
+
+    template <u32 N> INLINE void reals(double (&values)[N], u32 j) const {
+        if (run.types[1]) return read<FLOATS>(values, 1, j);
+        for (u32 i = 0; i < N; i++) values[i] = j + i < this->length ? run.arguments->real[0] : 0;
+    }
+
+    template <u32 N> INLINE void get(typename F::Value (&values)[N], u32 j) const { read<F::TYPES>(values, 0, j); }
+
+    template <u32 N> INLINE void set(u32 j, const typename F::Value (&values)[N]) const {
+        const i64 stride = run.strides[0];
+        char *const first = run.addresses[0] + j * stride;
+        with_type<F::TYPES>(run.types[0], [&](auto item) {
+            CUPLUS_UNROLL
+            for (u32 i = 0; i < N; i++)
+                if (j + i < this->length) *(typename decltype(item)::Type *)(first + i * stride) = values[i];
         });
     }
 };
