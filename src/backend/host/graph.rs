@@ -83,6 +83,16 @@ impl Recorder {
 
     /// Does `work` now, or records it if the stream is being captured.
     pub fn run(&self, stream: RawStream, work: impl Fn() + Send + 'static) {
+        self.run_with(stream, &(), move |()| work());
+    }
+
+    /// The same for work on a large `input`, which only a recording copies.
+    pub fn run_with<T: Clone + Send + 'static>(
+        &self,
+        stream: RawStream,
+        input: &T,
+        work: impl Fn(&T) + Send + 'static,
+    ) {
         if let Some(State {
             captures, streams, ..
         }) = self.if_open().as_deref_mut()
@@ -90,9 +100,10 @@ impl Recorder {
         {
             let recording = captures.entry(point.capture).or_default();
             point.node = recording.add_node(true, [point.node; 2]);
-            return recording.graph.work.push(Box::new(work));
+            let input = input.clone();
+            return recording.graph.work.push(Box::new(move || work(&input)));
         }
-        work()
+        work(input)
     }
 
     pub fn record_event(&self, event: RawEvent, stream: RawStream) {

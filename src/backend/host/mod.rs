@@ -287,15 +287,18 @@ impl Context for &'static Host {
     }
 
     unsafe fn fill(&self, fill: &Fill, stream: RawStream) -> Result {
-        let (cpu, fill) = (&self.cpu, fill.clone());
+        let cpu = &self.cpu;
         // SAFETY: the caller's promise, and here all memory is host memory.
-        self.recorder.run(stream, move || unsafe {
+        self.recorder.run_with(stream, fill, move |fill| unsafe {
             let stored = (fill.device_rng as *mut cuplus_rng).as_mut();
-            let rng = stored.as_deref().copied().unwrap_or(fill.rng);
-            if let Some(mark) = cpu.fill(&Fill {
-                rng,
-                ..fill.clone()
-            }) {
+            let mark = match stored.as_deref() {
+                Some(&rng) => cpu.fill(&Fill {
+                    rng,
+                    ..fill.clone()
+                }),
+                None => cpu.fill(fill),
+            };
+            if let Some(mark) = mark {
                 (fill.mark as *mut Mark).write_volatile(mark);
             }
             if let Some(stored) = stored {

@@ -39,8 +39,14 @@ INLINE void draw_all(const Run &run, const typename S::Parameters &parameters, c
         } else {
             alignas(64) cuplus_block blocks[CHUNK_BLOCKS];
             const Bits *const bits = (const Bits *)blocks;
-            if (!VECTOR_BYTES && !S::FROM_NORMAL && draws <= SHARES) blocks[0] = cuplus_block_at(&run.rng, S::TAG, index / PER_BLOCK);
-            else run.philox(blocks, &run.rng, S::TAG, index / PER_BLOCK, (draws + SHARES - 1) / SHARES, S::FROM_NORMAL ? Output::NORMALS_F32 : Output::WORDS);
+            if (VECTOR_BYTES || draws > SHARES) {
+                run.philox(blocks, &run.rng, S::TAG, index / PER_BLOCK, (draws + SHARES - 1) / SHARES, S::FROM_NORMAL ? Output::NORMALS_F32 : Output::WORDS);
+            } else {
+                // One block is quicker without the set-up of a loop.
+                blocks[0] = cuplus_block_at(&run.rng, S::TAG, index / PER_BLOCK);
+                for (u32 i = 0; S::FROM_NORMAL && i < draws; i++)
+                    blocks[0].w[i] = cuplus_bits_f32(cuplus_standard_normal_f32(blocks[0].w[i], cuplus_quantile_table()));
+            }
             NO_OVERLAP
             for (u64 i = 0; i < draws; i++) {
                 bool is_done;
