@@ -5,8 +5,10 @@
 mod compile;
 
 use compile::{GENERATED, INCLUDES, KERNELS, Module};
+use lzma_rust2::{LzmaOptions, LzmaWriter};
 use std::env;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -17,7 +19,7 @@ const PACKED: &str = "src/backend/cuda/generated";
 /// The builds of the CPU's code: a name, the bytes of a vector, and flags. They are in the order of
 /// `InstructionSet` in src/backend/host/random/choice.rs, and the code for single values is last.
 const X86: &[(&str, u32, &str)] = &[
-    ("portable", 0, "-Os"),
+    ("portable", 0, "-O1 -DCUPLUS_SMALL_BUILD"),
     ("avx2", 32, "-O3 -mavx2 -mfma"),
     (
         "avx512",
@@ -47,8 +49,7 @@ fn main() {
     let distributions = declared_distributions();
     fs::write(out.join("modules.rs"), embed_kernels()).unwrap();
     compile_for_cpu(&distributions);
-    let headers = format!("&[{}]", headers_in(Path::new("include/cuplus")));
-    fs::write(out.join("headers.rs"), headers).unwrap();
+    fs::write(out.join("headers.lzma"), packed_headers()).unwrap();
 
     // Programs linked against the original library ask the loader for this name.
     println!("cargo:rustc-cdylib-link-arg=-Wl,-soname,libcuplus.so");
@@ -193,15 +194,24 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The name and text of each file under `folder`, as pairs of C string literals.
+/// What src/backend/cuda/nvrtc.rs unpacks.
+fn packed_headers() -> Vec<u8> {
+    let options = LzmaOptions::with_preset(1);
+    let mut packed = LzmaWriter::new_use_header(Vec::new(), &options, None).unwrap();
+    let headers = headers_in(Path::new("include/cuplus"));
+    packed.write_all(headers.as_bytes()).unwrap();
+    packed.finish().unwrap()
+}
+
+/// The name and then the text of each file under `folder`, each with a NUL at its end.
 fn headers_in(folder: &Path) -> String {
     let paths = files_in(folder);
-    let literals = paths.iter().map(|path| {
+    let files = paths.iter().map(|path| {
         if path.is_dir() {
             return headers_in(path);
         }
-        let name = path.strip_prefix("include").unwrap();
-        format!("(c{name:?}, c{:?}),\n", fs::read_to_string(path).unwrap())
+        let name = path.strip_prefix("include").unwrap().display();
+        format!("{name}\0{}\0", fs::read_to_string(path).unwrap())
     });
-    literals.collect()
+    files.collect()
 }

@@ -11,7 +11,8 @@ typedef int cuplus_i32;
 
 /*
  * CUPLUS_LIBRARY_BUILD is defined only while libcuplus itself is compiled, and CUPLUS_SCALAR_BUILD beside it for
- * the CPU's code for single values. That takes the same shortcuts as a user's.
+ * the CPU's code for single values. That takes the same shortcuts as a user's. CUPLUS_SMALL_BUILD is for code
+ * that is never vectorised, and so need not have everything inlined.
  */
 #if defined(__CUDACC_RTC__) || defined(CUPLUS_LIBRARY_BUILD)
 typedef long long cuplus_i64;
@@ -32,7 +33,7 @@ typedef int64_t cuplus_i64;
 #define CUPLUS_INLINE static __device__ __forceinline__
 #elif defined(__CUDACC__)
 #define CUPLUS_INLINE static __host__ __device__ __forceinline__
-#elif defined(CUPLUS_LIBRARY_BUILD) && !defined(__OPTIMIZE_SIZE__)
+#elif defined(CUPLUS_LIBRARY_BUILD) && !defined(CUPLUS_SMALL_BUILD)
 #define CUPLUS_INLINE static inline __attribute__((always_inline))
 #else
 #define CUPLUS_INLINE static inline

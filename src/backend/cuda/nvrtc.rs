@@ -3,11 +3,13 @@
 use super::toolkit::{Loaded, NEWEST, Toolkit};
 use crate::base::error::{Error, Result, fail, status};
 use crate::base::{fallible, os};
+use lzma_rust2::LzmaReader;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 static NVRTC: Toolkit = Toolkit {
     title: "NVRTC",
@@ -17,8 +19,22 @@ static NVRTC: Toolkit = Toolkit {
     library: OnceLock::new(),
 };
 
-/// `cuplus/random.h` and all that it includes: each file's name in an `#include`, and its text.
-const HEADERS: &[(&CStr, &CStr)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
+/// `cuplus/random.h` and all that it includes: each file's name in an `#include`, and then its text.
+/// Each ends in NUL.
+static HEADERS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let packed = &include_bytes!(concat!(env!("OUT_DIR"), "/headers.lzma"))[..];
+    let mut headers = Vec::new();
+    LzmaReader::new_mem_limit(packed, u32::MAX, None)
+        .and_then(|mut reader| reader.read_to_end(&mut headers))
+        .expect("build.rs packed them");
+    headers
+});
+
+/// Their names and their texts, as NVRTC takes them.
+fn headers() -> (Vec<*const c_char>, Vec<*const c_char>) {
+    let mut strings = (HEADERS.split_inclusive(|&byte| byte == 0)).map(|it| it.as_ptr().cast());
+    std::iter::from_fn(|| strings.next().zip(strings.next())).unzip()
+}
 
 type Strings = *const *const c_char;
 
@@ -202,10 +218,7 @@ pub fn compile(
         .chain(options.iter().map(|option| option.as_ptr()))
         .chain(includes.iter().map(|option| option.as_ptr().cast()))
         .collect();
-    let (names, texts): (Vec<_>, Vec<_>) = HEADERS
-        .iter()
-        .map(|(name, text)| (name.as_ptr(), text.as_ptr()))
-        .unzip();
+    let (names, texts) = headers();
 
     // SAFETY: these are the functions' signatures, and every string ends in NUL.
     let (program, code) = unsafe {
@@ -217,7 +230,7 @@ pub fn compile(
                 &mut raw,
                 source.as_ptr(),
                 c"source.cu".as_ptr(),
-                HEADERS.len() as c_int,
+                names.len() as c_int,
                 texts.as_ptr(),
                 names.as_ptr(),
             ),
@@ -246,6 +259,19 @@ pub fn compile(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_embedded_headers_are_the_files() {
+        let (names, texts) = headers();
+        // SAFETY: each is a C string in `HEADERS`.
+        let string = |start| unsafe { CStr::from_ptr(start) }.to_str().unwrap();
+        assert!(names.iter().any(|&name| string(name) == "cuplus/random.h"));
+        let include = Path::new(env!("CARGO_MANIFEST_DIR")).join("include");
+        for (name, text) in names.into_iter().zip(texts) {
+            let file = std::fs::read_to_string(include.join(string(name))).unwrap();
+            assert_eq!(string(text), file);
+        }
+    }
 
     #[test]
     fn a_card_gets_machine_code_or_the_newest_ptx_that_it_runs() {
