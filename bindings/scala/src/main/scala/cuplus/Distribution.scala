@@ -77,8 +77,8 @@ sealed class Distribution private[cuplus] (
   private[cuplus] def retainWeights(): Handle = Handle.Null
 
   /** Gives `body` the `cuplus_distribution` for values of `element`, whose target may name a 16-bit type too. */
-  private[cuplus] final def withStruct(element: Element[_], targetHalfType: Int = 0)(body: Array[Byte] => Unit): Unit = {
-    val valueType = element.libraryType(if (halfType != 0) halfType else targetHalfType)
+  private[cuplus] final def withStruct(element: Element[_], targetHalf: Int = 0)(body: Array[Byte] => Unit): Unit = {
+    val valueType = element.libraryType(if (halfType != 0) halfType else targetHalf)
     val table = retainWeights()
     try body(Struct.Distribution(kind, valueType, real0, real1, real2, real3, integer0, integer1, table.id))
     finally table.release()
