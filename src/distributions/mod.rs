@@ -238,6 +238,7 @@ impl Sampler {
     /// # Safety
     /// The sampler must be the one that its family chooses for these arguments, and the floating-point
     /// mode the default. With others, it may divide by 0 or write past a table.
+    #[inline]
     pub unsafe fn prepare(&self, arguments: &Arguments) -> (Parameters, Needs) {
         let compiled = self.compiled(0);
         let mut parameters = smallvec![0; (compiled.parameter_bytes as usize).div_ceil(8)];

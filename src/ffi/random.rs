@@ -113,7 +113,7 @@ unsafe fn read(distribution: *const cuplus_distribution) -> Result<cuplus_distri
 
 /// # Safety
 /// As for `read`.
-#[inline]
+#[inline(always)]
 unsafe fn check_matrix(
     matrix: Matrix,
     distribution: *const cuplus_distribution,

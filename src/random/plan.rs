@@ -6,7 +6,7 @@ use super::{sobol, weights};
 use crate::abi::*;
 use crate::backend::fill::Values;
 use crate::base::element::ElementType;
-use crate::base::error::{Result, fail};
+use crate::base::error::{Error, Result, fail};
 use crate::base::float_mode;
 use crate::distributions::compiled::Arguments;
 use crate::distributions::{Distribution, MAX_PARAMETERS, Parameters, Sampler};
@@ -20,14 +20,44 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// For fixed parameters.
+    /// For fixed parameters. This is inlined so that the plan, which is large, is built in its place.
+    #[inline(always)]
     pub fn of(given: &cuplus_distribution) -> Result<Self> {
         let distribution = Distribution::of(given.kind)?;
-        float_mode::with_default(|| Self::fixed(distribution, given))
-            .map_err(|cause| cause.about(format_args!("{}", distribution.title)))
+        let about = |cause: Error| cause.about(format_args!("{}", distribution.title));
+        let (sampler, arguments, mut table) =
+            float_mode::with_default(|| Self::choose(distribution, given)).map_err(about)?;
+        // SAFETY: the family chose it for these arguments.
+        let (parameters, needs) =
+            float_mode::with_default(|| unsafe { sampler.prepare(&arguments) });
+        if needs.dimensions > 0 {
+            table = Some(sobol::table(needs.dimensions as usize).map_err(about)?);
+        }
+        let [length, is_scrambled] = given.integer.map(|it| it as u64);
+        let unit = match given.kind {
+            CUPLUS_DIST_PERMUTATION => Some(Unit::Shuffle(length)),
+            CUPLUS_DIST_SOBOL | CUPLUS_DIST_SOBOL_NORMAL => Some(Unit::Point {
+                dimensions: length,
+                excludes_first: given.kind == CUPLUS_DIST_SOBOL_NORMAL && is_scrambled == 0,
+            }),
+            _ => None,
+        };
+        let values = Values {
+            fold: needs.fold as usize,
+            ..Self::prepared(sampler, arguments, parameters).values
+        };
+        Ok(Self {
+            values,
+            unit,
+            table,
+        })
     }
 
-    fn fixed(distribution: &Distribution, given: &cuplus_distribution) -> Result<Self> {
+    /// Checks fixed parameters. Gives their sampler, and the table of a distribution that has weights.
+    fn choose(
+        distribution: &Distribution,
+        given: &cuplus_distribution,
+    ) -> Result<(&'static Sampler, Arguments, Option<Arc<Table>>)> {
         let (family, mut arguments) = distribution.read(given)?;
         if distribution.is_vector {
             fail!(
@@ -45,32 +75,11 @@ impl Plan {
             }
             arguments.table_length = table.insert(weights::table(given.weights)?).len() as u64;
         }
-        let sampler = family.sampler(&arguments)?;
-        // SAFETY: the family chose it for these arguments, and `of` has set the mode.
-        let (parameters, needs) = unsafe { sampler.prepare(&arguments) };
-        if needs.dimensions > 0 {
-            table = Some(sobol::table(needs.dimensions as usize)?);
-        }
-        let [length, is_scrambled] = given.integer.map(|it| it as u64);
-        let unit = match given.kind {
-            CUPLUS_DIST_PERMUTATION => Some(Unit::Shuffle(length)),
-            CUPLUS_DIST_SOBOL | CUPLUS_DIST_SOBOL_NORMAL => Some(Unit::Point {
-                dimensions: length,
-                excludes_first: given.kind == CUPLUS_DIST_SOBOL_NORMAL && is_scrambled == 0,
-            }),
-            _ => None,
-        };
-        let mut plan = Self::prepared(sampler, arguments, parameters);
-        plan.values.fold = needs.fold as usize;
-        Ok(Self {
-            unit,
-            table,
-            ..plan
-        })
+        Ok((family.sampler(&arguments)?, arguments, table))
     }
 
     /// For a sampler that needs no table, with what it prepared.
-    #[inline]
+    #[inline(always)]
     pub fn prepared(
         sampler: &'static Sampler,
         arguments: Arguments,

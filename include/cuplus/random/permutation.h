@@ -131,7 +131,12 @@ CUPLUS_INLINE void cuplus_lehmer_decode(cuplus_u64 *words, cuplus_u32 n) {
 
 /* Writes the short shuffle that starts at the generator's position into 8 words, a byte an element. */
 CUPLUS_INLINE void cuplus_short_shuffle(cuplus_u64 *words, const cuplus_rng *start, cuplus_u32 n) {
+#if defined(CUPLUS_LIBRARY_BUILD) && !defined(__CUDACC__)
+    /* The library does not know n, so four copies would only take room. */
+#pragma GCC unroll 1
+#else
     CUPLUS_UNROLL
+#endif
     for (cuplus_u32 number = 0; number < 4; number++)
         if (16 * number < n) cuplus_lehmer_digits(words + 2 * number, start, n, number);
     cuplus_lehmer_decode(words, n);
