@@ -48,9 +48,9 @@ abstract class DeviceCalls private[cuplus] () { this: Device =>
   final def trim(): Unit = Api.cuplus_memory_trim(this.ordinal)
 
   /** `cuplus_device_synchronize`.
-    * Waits for all work in the device's primary context, or for `CUPLUS_CURRENT_DEVICE` in the
-    * thread's context. CUDA forbids that during a capture in the context: the call is refused if the
-    * captured stream has a handle, and otherwise spoils the capture.
+    * Waits for all work in the device's primary context. `CUPLUS_CURRENT_DEVICE` stands for the
+    * thread's context. CUDA forbids the wait during a capture in the context: the call is refused if
+    * the captured stream has a handle, and otherwise spoils the capture.
     */
   final def synchronize(): Unit = Api.cuplus_device_synchronize(this.ordinal)
 
