@@ -7,9 +7,13 @@
 template <class M> OUTLINED typename M::Value retried(const ParametersOf<M> &p, const cuplus_share &share, const cuplus_rng &at) {
     const cuplus_tables tables = cuplus_tables_in_place();
     typename M::Value value = 0;
+    if constexpr (M::REALS > 0) {
+        retry_until_done<M>(&value, p, cuplus_source_of(share, &tables, &at, 0, M::TAG));
+        return value;
+    }
     for (u32 n = 1;; n++) {
-        // The loop seldom repeats. For integers, the compiler would do the work of a rare branch ahead of it.
-        if constexpr (M::REALS == 0) __asm__ __volatile__("" : : : "memory");
+        // For integers, the compiler would do the work of a rare branch ahead of this loop, which seldom repeats.
+        __asm__ __volatile__("" : : : "memory");
         const cuplus_source source = cuplus_source_of(share, &tables, &at, 0, M::TAG);
         if (M::retry(&value, &p, &source, n)) return value;
     }
