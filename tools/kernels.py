@@ -39,11 +39,17 @@ ARCHITECTURES = {90: 90, 80: 80, 100: 90, 120: 90, 75: 60}
 QUICK = ["uniform_unclamped_f32", "uniform_unclamped_f64", "normal_f32", "normal_f64"]
 # The PTX that is embedded for all other cards.
 FALLBACK = 60
-LZMA = {"id": lzma.FILTER_LZMA1, "preset": 9 | lzma.PRESET_EXTREME, "dict_size": 2**21}
+LZMA = {
+    "id": lzma.FILTER_LZMA1,
+    "preset": 9 | lzma.PRESET_EXTREME,
+    "dict_size": 2**21,
+    "lc": 4,
+    "pb": 3,
+}
 OPTIONS = ["-std=c++17", "-fmad=false", "-default-device", "-DCUPLUS_LIBRARY_BUILD"]
 INCLUDES = ["include", "src/distributions/common", "src/distributions/generated"]
 # A change to any of these makes every module stale.
-SETTINGS = f"# {OPTIONS} {ARCHITECTURES} {QUICK} {FALLBACK}"
+SETTINGS = f"# {OPTIONS} {ARCHITECTURES} {QUICK} {FALLBACK} {LZMA}"
 
 
 @dataclass

@@ -4,6 +4,13 @@
 #include "device.cuh"
 #include "sampler.hpp"
 
+// Before sm_80, memory is too slow for a second, quicker copy of a loop to be worth its size.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr bool IS_FAST_CARD = false;
+#else
+constexpr bool IS_FAST_CARD = true;
+#endif
+
 // Divides numbers under 2^31 by `by`, without a division. Mirrors the struct in ../divisor.rs.
 struct Divisor {
     u32 by, multiplier, shift;

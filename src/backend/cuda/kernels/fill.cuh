@@ -107,7 +107,7 @@ INLINE u32 warp_number() { return blockIdx.x * (blockDim.x / 32) + __shfl_sync(~
 // Calls `step` that many times, in a loop that is unrolled as the sampler asks.
 template <class S, class Step> INLINE void repeat(u32 steps, Step step) {
 #pragma unroll 1
-    for (; S::UNROLL > 1 && steps >= S::UNROLL; steps -= S::UNROLL) {
+    for (; IS_FAST_CARD && S::UNROLL > 1 && steps >= S::UNROLL; steps -= S::UNROLL) {
         CUPLUS_UNROLL
         for (u32 i = 0; i < S::UNROLL; i++) step();
     }

@@ -20,7 +20,7 @@ template <u32 BYTES> INLINE Vector chunk_of(const u32 *words, u32 offset) {
 // `first` is its place in the span, in elements.
 template <class S> struct Lane {
     static constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
-    static constexpr u32 UNROLL = S::UNROLL > 1 ? 2 : 1;
+    static constexpr u32 UNROLL = IS_FAST_CARD && S::UNROLL > 1 ? 2 : 1;
 
     Source<S> &source;
     Vector own;

@@ -5,14 +5,6 @@
 #include "method.hpp"
 #include "strided.cuh"
 
-// The kernel's loop for aligned items is a second copy of the first tries. That pays where they are short, on a card whose
-// memory can keep up with them.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr bool IS_FAST_CARD = false;
-#else
-constexpr bool IS_FAST_CARD = true;
-#endif
-
 // What a retry came to.
 struct Outcome {
     bool is_done;
@@ -59,6 +51,7 @@ template <class F, class... M> struct Varying<F, List<M...>> {
     using Value = typename F::Value;
     using Q = Quick<F>;
     static constexpr u32 N = F::WIDTH, ARRAYS = 1 + F::REALS + F::INTEGERS, TABLES = (M::TABLES | ...), NO_METHOD = sizeof...(M);
+    // The loop for aligned items is a second copy of the first tries, which pays only where they are short.
     static constexpr bool HAS_DOUBTS = true, HAS_ALIGNED_LOOP = IS_FAST_CARD && (Q::EXISTS ? Q::IS_SHORT : sizeof...(M) == 1);
     const Arguments &arguments;
 
