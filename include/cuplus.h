@@ -864,9 +864,9 @@ cuplus_status cuplus_fill_host_2d(void *dst,
  * values are the exception: each is a vector along the last axis, and `cuplus_fill` makes none.
  *
  * Parameters that are arrays lie in device memory too, and broadcast against `dst` as in NumPy. The
- * distribution's own field for each is 0. One may be `dst` itself, but not overlap it otherwise. An
- * element whose parameters are bad gets NaN, or an integer with all bits set. The next
- * `cuplus_stream_synchronize` or blocking copy on the stream then returns
+ * distribution's own field for each is 0. One may be `dst` itself, unless it is a multinomial's,
+ * but not overlap it otherwise. An element whose parameters are bad gets NaN, or an integer with all
+ * bits set. The next `cuplus_stream_synchronize` or blocking copy on the stream then returns
  * `CUPLUS_ERROR_INVALID_ARGUMENT`, once. The structs, shapes and strides are read during the call.
  */
 cuplus_status cuplus_fill_array(const struct cuplus_array *dst,
