@@ -77,7 +77,7 @@ fn assert_nothing_left(run: &Run) {
         ("pinned bytes", staging.iter().sum::<usize>() + 4 * KIB), // and a page for marks
         ("events", 8 * rings),
         ("streams", 3),  // each device's own, and the one that uploads tables
-        ("modules", 12), // the library's own kernels
+        ("modules", 13), // the library's own kernels
         ("graphs", 0),
         ("programs", 0),
         ("contexts", 3),
