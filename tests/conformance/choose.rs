@@ -2,7 +2,7 @@
 //! tests/distributions.
 
 use crate::device_generator::at;
-use crate::support::choosing::{array, bytes_of, chosen_on_cpu, method};
+use crate::support::arrays::{array, bytes_of, chosen_on_cpu, method};
 use crate::support::*;
 use cuplus::abi::*;
 use std::ptr::null;

@@ -9,30 +9,17 @@ from fractions import Fraction
 from itertools import accumulate
 
 import numpy as np
+from arrays import describe
 from elementary import LN2, LOG2E, exp2, expo, mlog
 from kinds import integer, permutation
-from library import DTYPES, TYPES, Case, Refused, Rng, lib
+from library import DTYPES, Case, Refused, Rng, lib
 from reference import block, f32, f64, fma, halves
 
 METHODS = INDEPENDENT, DISTINCT, SYSTEMATIC, STRATIFIED = range(4)
-TYPE_OF = {np.dtype(dtype): TYPES[name] for name, dtype in DTYPES.items()}
 
 
-class Array(c.Structure):
-    _fields_ = (
-        ("data", c.c_uint64),
-        ("type", c.c_int32),
-        ("rank", c.c_int32),
-        ("shape", c.POINTER(c.c_int64)),
-        ("strides", c.POINTER(c.c_int64)),
-    )
-
-    @classmethod
-    def of(cls, array, moved_by=0):
-        numbers = c.c_int64 * array.ndim
-        strides = numbers(*(stride // array.itemsize for stride in array.strides))
-        data, type = array.ctypes.data + moved_by, TYPE_OF[array.dtype]
-        return cls(data, type, array.ndim, numbers(*array.shape), strides)
+def described(array, moved_by=0):
+    return describe(array, array.ctypes.data + moved_by)
 
 
 class Options(c.Structure):
@@ -69,7 +56,7 @@ def call(dst, weights, options, rng, device=False, library=lib):
                 if device and whole.size:
                     _, address = stack.enter_context(library.on_device(whole))
                     moved_by = address - whole.ctypes.data
-                arrays[i] = c.byref(Array.of(array, moved_by))
+                arrays[i] = c.byref(described(array, moved_by))
         arguments = *arrays, options and c.byref(options), rng and c.byref(rng)
         try:
             if device:

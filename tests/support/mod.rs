@@ -3,9 +3,9 @@
 // Each test binary compiles this module and uses a part of it.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+pub mod arrays;
 mod calls;
 mod child;
-pub mod choosing;
 mod environment;
 mod graphs;
 mod kernels;

@@ -1,6 +1,6 @@
 //! Fills of arrays with a parameter for each element, in device and host memory.
 
-use crate::harness::choosing::{array, bytes_of};
+use crate::harness::arrays::{array, bytes_of};
 use crate::harness::*;
 use crate::misuse::Action;
 use crate::misuse::choose::perhaps_spoil;

@@ -1,6 +1,6 @@
 //! Choices of indices, in device and host memory.
 
-use crate::harness::choosing::{array, bytes_of, chosen_on_cpu, method};
+use crate::harness::arrays::{array, bytes_of, chosen_on_cpu, method};
 use crate::harness::*;
 use crate::misuse::Action;
 use crate::misuse::contents::{any_generator, target};

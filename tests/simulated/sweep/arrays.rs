@@ -2,7 +2,7 @@
 
 use super::run::{Result, Run, step};
 use super::workload::expect;
-use crate::harness::choosing::{array, bytes_of};
+use crate::harness::arrays::{array, bytes_of};
 use crate::harness::*;
 use std::ffi::c_void;
 
