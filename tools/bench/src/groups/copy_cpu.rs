@@ -49,7 +49,6 @@ pub fn run(session: &Session) -> Result {
     })
 }
 
-/// The targets against the previous build are meant for the first release, whose workers all spin.
 fn large(session: &Session, runtime: &Runtime, device: Span, pageable: Span) -> Result {
     let (bytes, previous) = (device.bytes(), session.previous(device.bytes())?);
     for (direction, way) in WAYS {
@@ -67,7 +66,7 @@ fn large(session: &Session, runtime: &Runtime, device: Span, pageable: Span) -> 
         race.run(session.rounds(3))?
             .milliseconds(format!("CPU time of a {name}"))
             .goal(Compare(Peer))
-            .goal_if_measured(TimeAtMost(Previous, 0.6))
+            .goal_if_measured(TimeAtMost(Previous, 1.05))
             .send()?;
 
         if let Some(theirs) = theirs {
