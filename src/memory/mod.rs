@@ -36,7 +36,7 @@ use std::sync::Arc;
 const LARGEST: usize = 1 << 47;
 
 /// Gives 0 for no bytes.
-#[inline]
+#[inline(always)]
 pub fn allocate(bytes: usize, handle: cuplus_stream) -> Result<usize> {
     let runtime = runtime::get()?;
     if (1..=LARGEST).contains(&bytes)
@@ -132,7 +132,7 @@ pub fn with_room<T>(context: &Context, work: impl Fn() -> Result<T>) -> Result<T
 }
 
 /// Frees a pooled block with no driver call at all, which makes it safe in finalizers and at exit.
-#[inline]
+#[inline(always)]
 pub fn free(address: usize) -> Result {
     runtime::get()?;
     if pool::free(address) {
