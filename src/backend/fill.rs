@@ -39,6 +39,16 @@ pub struct Fill {
     pub positions: u64,
     /// With arrays of parameters: the address of the `Mark` that reports a bad element.
     pub mark: usize,
+    pub recording: Recording,
+}
+
+/// Whose capture, if any, records a fill. Only one from a generator in device memory can be recorded.
+#[derive(Clone, Copy)]
+pub enum Recording {
+    None,
+    /// One that `cuplus_graph_begin` began.
+    Ours,
+    Callers,
 }
 
 /// A move of a generator in device memory.
@@ -78,6 +88,7 @@ impl Fill {
             device_rng: 0,
             positions,
             mark: 0,
+            recording: Recording::None,
         }
     }
 

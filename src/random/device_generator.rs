@@ -2,7 +2,7 @@
 
 use super::{Extent, Plan, marks};
 use crate::abi::cuplus_rng;
-use crate::backend::fill::{Advance, Fill};
+use crate::backend::fill::{Advance, Fill, Recording};
 use crate::base::error::{Result, fail};
 use crate::base::os;
 use crate::device::queue::Queue;
@@ -70,6 +70,11 @@ pub fn fill(rng: DeviceRange, extent: Extent, plan: Plan, access: Access) -> Res
             Some(layout) => {
                 let mut fill = Fill::new(plan.values, layout, positions);
                 fill.device_rng = address;
+                fill.recording = match queue.capture() {
+                    None => Recording::None,
+                    Some(capture) if capture.is_ours => Recording::Ours,
+                    Some(_) => Recording::Callers,
+                };
                 super::submit(queue, &mut fill, plan.table.as_deref())
             }
             None if positions > 0 => advance(queue, Advance::by(address, positions)),

@@ -65,3 +65,42 @@ fn a_fill_follows_a_kernel_that_lets_it_start_early() {
         ok!(cuplus_stream_wait_event(stream, event.0));
     });
 }
+
+/// Each fill reads the generator that the one before it moves, and the first overwrites a late store.
+#[test]
+fn recorded_fills_follow_a_kernel_and_each_other() {
+    if skipped_without_gpu() {
+        return;
+    }
+    if properties().compute_major < 9 {
+        return skip("early starts need sm_90");
+    }
+    Child::new().run(|| {
+        let module = Module::load(include_str!("code/late_store.ptx"), 0);
+        let (kernel, stream) = (module.kernel("late_store"), Stream::new());
+        // One block, several, and the indirect kernel.
+        let counts = [64, 64, 1 << 14, 1 << 14, 1 << 20, 64].repeat(8);
+        let total: usize = counts.iter().sum();
+        let (buffer, start) = (DeviceBuffer::new(4 * total), rng(5, 0, 0));
+        let on_device = DeviceRng::new(start);
+        let graph = Graph::capture(&stream, || {
+            kernel.launch(ONE_THREAD, &[arg::pointer(buffer.ptr(), 0)], stream.0);
+            let mut first = 0;
+            for &count in &counts {
+                ok!(cuplus_randn_f32(
+                    buffer.at(4 * first),
+                    count,
+                    on_device.ptr(),
+                    stream.0
+                ));
+                first += count;
+            }
+        });
+        for replay in 0..3 {
+            let position = (replay * total) as u64;
+            let expected = RANDN_F32.expected(total, cuplus::abi::cuplus_rng { position, ..start });
+            graph.run(stream.0);
+            assert_same_bytes(&buffer.read(), &expected, replay);
+        }
+    });
+}

@@ -156,6 +156,17 @@ def test_a_large_shard_of_four_axes_is_part_of_the_whole(on_device, columns, fir
 
 
 @PLACES
+def test_very_many_narrow_rows_of_four_axes_are_part_of_the_whole(on_device):
+    """A GPU's thread then writes several rows, a whole number of outermost steps apart."""
+    case, whole = Case("uniform", "f32", (0, 1)), (14, 41, 43, 128)
+    dst = np.zeros((13, 42, 41, 123), "f4")[::-1, :40]
+    start = (1, 1, 2, 3)
+    arrays.fill(dst, case, Rng(1), on_device=on_device, whole=whole, start=start)
+    values = lib.host(case, int(np.prod(whole))).reshape(whole)
+    assert_same(dst.copy(), values[1:, 1:, 2:, 3:126].copy(), "narrow rows")
+
+
+@PLACES
 def test_shards_of_a_shuffle_and_empty_shards_stay_in_step(on_device):
     case, parts = Case("permutation", "i32", (), (1000,)), []
     for start, length in [(0, 100), (100, 0), (100, 150), (250, 0)]:

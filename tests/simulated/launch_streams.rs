@@ -110,3 +110,20 @@ fn a_fill_that_is_compiled_from_ptx_starts_in_its_turn() {
         assert_eq!(buffer.read(), words(KIB, 3));
     });
 }
+
+/// The simulated driver then refuses to record an early start.
+#[test]
+fn a_graph_of_fills_needs_no_newer_driver_than_12_0() {
+    with_driver()
+        .env("CUPLUS_SIM_VERSION", "12000")
+        .simulate(|| {
+            let (buffer, stream, rng) = (
+                DeviceBuffer::new(KIB),
+                Stream::new(),
+                DeviceRng::new(rng(3)),
+            );
+            let fill = || ok!(cuplus_rand_u32(buffer.ptr(), 256, rng.ptr(), stream.0));
+            Graph::capture(&stream, fill).run(stream.0);
+            assert_eq!(buffer.read(), words(KIB, 3));
+        });
+}

@@ -1,10 +1,11 @@
 //! The primitives of one CUDA context.
 
 use super::driver::{CONTEXT_IS_DESTROYED, DEINITIALIZED, call, code, get};
+use super::launch::Start;
 use super::stack::{self, Pushed};
 use super::{Cuda, choose, copy, fill, set};
 use crate::backend::choose::{Choice, Resources};
-use crate::backend::fill::{Advance, Fill};
+use crate::backend::fill::{Advance, Fill, Recording};
 use crate::backend::graph::Capturer;
 use crate::backend::loader::Loader;
 use crate::backend::set::Set;
@@ -18,6 +19,9 @@ use cudarc::driver::sys::{
     CUresult, CUstream_flags,
 };
 use std::any::Any;
+
+/// The first version of the driver that can record `Start::Early` in a graph.
+const CAPTURES_EARLY_STARTS: i32 = 12030;
 
 pub struct CudaContext {
     pub cuda: &'static Cuda,
@@ -237,8 +241,14 @@ impl Context for CudaContext {
 
     unsafe fn fill(&self, fill: &Fill, stream: RawStream) -> Result {
         let _entered = self.enter()?;
+        let start = match fill.recording {
+            Recording::None => Start::Early,
+            Recording::Ours if self.cuda.version >= CAPTURES_EARLY_STARTS => Start::Early,
+            // An early start is a new kind of edge, on which the caller's own queries of its graph may fail.
+            Recording::Ours | Recording::Callers => Start::InTurn,
+        };
         // SAFETY: the caller's promise, and this context, which owns the kernels, is current.
-        unsafe { self.kernels.fill(&self.cuda.driver, fill, stream) }
+        unsafe { self.kernels.fill(&self.cuda.driver, fill, start, stream) }
     }
 
     fn choose_scratch_bytes(&self, choice: &Choice) -> Result<usize> {

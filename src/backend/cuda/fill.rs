@@ -48,13 +48,14 @@ impl Kernels {
 
     /// # Safety
     /// As for `Context::fill`, with the context that owns `self` current.
-    pub unsafe fn fill(&self, driver: &Driver, fill: &Fill, stream: RawStream) -> Result {
+    pub unsafe fn fill(
+        &self,
+        driver: &Driver,
+        fill: &Fill,
+        start: Start,
+        stream: RawStream,
+    ) -> Result {
         let (values, card) = (&fill.values, self.card(driver)?);
-        // Only a fill from a generator in device memory can be captured.
-        let start = match fill.device_rng {
-            0 => Start::Early,
-            _ => Start::InTurn,
-        };
         // Tuned kernels are made for rows whose elements lie side by side.
         let is_dense = fill.layout.row().strides[0] == values.arguments.r#type.bytes() as isize;
         if let Some(sampler) = values.sampler

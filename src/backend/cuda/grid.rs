@@ -84,9 +84,13 @@ impl Grid {
         } else {
             (row_bytes + VECTOR_BYTES - element_bytes).div_ceil(VECTOR_BYTES)
         };
-        if rows * row_bytes < BULK_BYTES || row_bytes < BULK_ROW_BYTES {
+        let period = all.period();
+        if (rows * row_bytes < BULK_BYTES || row_bytes < BULK_ROW_BYTES)
+            && period * vectors <= MOST_SMALL_THREADS
+        {
             let rows_a_thread = (rows * vectors / (WARPS_WANTED * WARP)).clamp(1, ROWS_A_THREAD);
             let run = (rows.div_ceil(rows_a_thread)).min(MOST_SMALL_THREADS / vectors);
+            let run = (run / period).max(1) * period;
             return Self {
                 entry: Entry::Small,
                 parts: vectors,

@@ -78,6 +78,24 @@ impl Rows {
             .map_or(self.count, |it| it.rows.by as usize)
     }
 
+    /// The rows in one step of the outermost axis. Any two rows that are a multiple of this apart are as
+    /// far from each other, in memory and in the sequence, as any other two.
+    pub fn period(&self) -> usize {
+        self.outer.last().map_or(1, |it| it.rows.by as usize)
+    }
+
+    /// The bytes and the positions from the first row to this one. Both may wrap.
+    pub fn offset_of(&self, row: usize) -> [u64; 2] {
+        let inner = (self.pitch as u64, self.stride, row);
+        let outer = (self.outer.iter())
+            .map(|it| (it.bytes as u64, it.positions, row / it.rows.by as usize));
+        outer.chain([inner]).fold([0; 2], |sum, axis| {
+            let (bytes, positions, steps) = axis;
+            let on = |sum: u64, each: u64| sum.wrapping_add(each.wrapping_mul(steps as u64));
+            [on(sum[0], bytes), on(sum[1], positions)]
+        })
+    }
+
     /// Whether each row is whole vectors, at an address that suits the aligned kernel.
     pub fn are_aligned(&self) -> bool {
         // A flat fill that starts inside a cache line gains more from the bulk kernel's aligning.

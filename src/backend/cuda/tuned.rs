@@ -77,15 +77,25 @@ pub unsafe fn queue(
         outer_axes: rows.outer.len() as u32,
         outer: std::array::from_fn(|k| rows.outer.get(k).copied().unwrap_or_default()),
     };
-    // Only the bulk and aligned kernels take the third argument.
-    let keys =
-        matches!(grid.entry, Entry::Bulk | Entry::Aligned).then(|| round_keys(fill.rng.seed));
-    let mut arguments: [*const c_void; 3] = [
-        (&raw const request).cast(),
-        fill.values.parameters.as_ptr().cast(),
-        keys.as_ref()
-            .map_or(ptr::null(), |keys| keys.as_ptr().cast()),
-    ];
+    let request = (&raw const request).cast();
+    let parameters = fill.values.parameters.as_ptr().cast();
+    let (apart, keys);
+    let mut arguments: [*const c_void; 3] = match grid.entry {
+        Entry::Small => {
+            apart = rows.offset_of(grid.run);
+            [apart.as_ptr().cast(), parameters, request]
+        }
+        Entry::Bulk | Entry::Aligned => {
+            keys = round_keys(fill.rng.seed);
+            [request, parameters, keys.as_ptr().cast()]
+        }
+        Entry::Indirect => [request, parameters, ptr::null()],
+    };
+    // The indirect kernel does not wait for the one ahead of it.
+    let start = match grid.entry {
+        Entry::Indirect => Start::InTurn,
+        _ => start,
+    };
     let shape = [blocks as u32, grid.block as u32];
     // SAFETY: these are the kernel's parameters, and it writes only the rows and the generator
     // vouched for.

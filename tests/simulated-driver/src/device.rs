@@ -75,7 +75,11 @@ extern "C" fn cuInit(flags: u32) -> Code {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(out: Out<i32>) -> Code {
-    entry("cuDriverGetVersion", |_| put(out, 13000))
+    entry("cuDriverGetVersion", |_| put(out, version()))
+}
+
+pub fn version() -> i32 {
+    setting("CUPLUS_SIM_VERSION", 13000) as i32
 }
 
 #[unsafe(no_mangle)]

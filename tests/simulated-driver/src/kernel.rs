@@ -179,7 +179,7 @@ unsafe extern "C" fn cuLaunchKernelEx(
             let stream = driver.resolve_stream(config.stream)?;
             // Drivers before 12.3 cannot capture it.
             if (config.attribute_count, id, value) != (1, PROGRAMMATIC_STREAM_SERIALIZATION, 1)
-                || driver.streams[&stream].captured.is_some()
+                || driver.streams[&stream].captured.is_some() && crate::device::version() < 12030
             {
                 return Err(NOT_SUPPORTED);
             }

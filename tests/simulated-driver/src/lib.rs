@@ -8,6 +8,7 @@
 //! | Setting | Meaning |
 //! |---|---|
 //! | `CUPLUS_SIM_DEVICES` | number of devices; default 1 |
+//! | `CUPLUS_SIM_VERSION` | the driver's version; default 13000 |
 //! | `CUPLUS_SIM_MEMORY_MIB` | memory of each device; default 8192 |
 //! | `CUDA_DISABLE_PTX_JIT` | if set, the library's fatbins load only if they have code for sm_90 |
 //! | `CUDA_FORCE_PTX_JIT` | if set, they load only if they have PTX |

@@ -11,9 +11,10 @@ using Parameters = Chosen::Parameters;
 #define BULK_KERNEL(entry, ...) \
     KERNEL(JOIN(cuplus_fill_, NAME, entry), BOUNDS(Chosen::THREADS, 1024 / Chosen::THREADS), __VA_ARGS__)
 
-KERNEL(JOIN(cuplus_fill_, NAME, _small), UNBOUNDED, const Request request, const Parameters parameters) {
+// What a flat fill reads comes first: each further cache line of parameters costs it about 0.1 microseconds.
+KERNEL(JOIN(cuplus_fill_, NAME, _small), UNBOUNDED, const RowStart apart, const Parameters parameters, const Request request) {
     wait_for_earlier_kernel();
-    fill_small<Chosen>(request, parameters);
+    fill_small<Chosen>(request, parameters, apart);
     if (request.device_rng) advance_when_done(request.device_rng, request.positions);
 }
 

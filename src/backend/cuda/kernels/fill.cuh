@@ -45,10 +45,8 @@ struct RowStart {
     u64 address, distance;
 };
 
-// As if there were no outer axes.
-INLINE RowStart even_start_of(const Request &request, u32 row) { return {request.dst + row * request.pitch, row * request.stride}; }
-
-INLINE RowStart with_outer_axes(const Request &request, RowStart start, u32 row) {
+INLINE RowStart start_of(const Request &request, u32 row) {
+    RowStart start = {request.dst + row * request.pitch, row * request.stride};
 #pragma unroll 1
     for (u32 axis = 0; __builtin_expect(axis < request.outer_axes, 0); axis++) {
         const Outer &outer = request.outer[axis];
@@ -58,11 +56,10 @@ INLINE RowStart with_outer_axes(const Request &request, RowStart start, u32 row)
     return start;
 }
 
-INLINE RowStart start_of(const Request &request, u32 row) { return with_outer_axes(request, even_start_of(request, row), row); }
-
 // The small kernel, for fills that take less time than their launch, and for narrow rows. It does
 // little set-up: tables stay in global memory, and a thread writes one vector in each of its rows.
-template <class S> INLINE void fill_small(const Request &request, const typename S::Parameters &parameters) {
+// Those are `request.run` rows apart, which in memory and in the sequence is `apart`.
+template <class S> INLINE void fill_small(const Request &request, const typename S::Parameters &parameters, const RowStart &apart) {
     constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
     u32 part = blockIdx.x * blockDim.x + threadIdx.x;
     u64 row = 0;
@@ -71,15 +68,12 @@ template <class S> INLINE void fill_small(const Request &request, const typename
 
     InPlace in_place;
     const cuplus_rng rng = generator_of(request.rng, request.device_rng);
+    auto [address, distance] = start_of(request, (u32)row);
     const cuplus_keys keys = cuplus_keys_of(rng.seed);
     const Inputs<S> inputs = {parameters, S::tables(in_place, parameters, request.data), keys};
-    RowStart even = even_start_of(request, (u32)row);
-    const u64 bytes_on = request.run * request.pitch, positions_on = request.run * request.stride;
+    u64 start = rng.position + distance;
 #pragma unroll 1
     do {
-        const auto [address, distance] = with_outer_axes(request, even, (u32)row);
-        even.address += bytes_on, even.distance += positions_on;
-        const u64 start = rng.position + distance;
         const i32 first = (i32)(part * N - (u32)start % N);
         if (first < (i32)request.columns) {
             cuplus_rng at = rng;
@@ -87,6 +81,7 @@ template <class S> INLINE void fill_small(const Request &request, const typename
             const Vector vector = Source<S>(inputs, at, at.position).next();
             store_within<BYTES>(address + (i64)first * BYTES, vector, first, (u32)request.columns);
         }
+        address += apart.address, start += apart.distance;
     } while ((row += request.run) < request.rows);
 }
 
