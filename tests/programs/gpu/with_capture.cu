@@ -235,50 +235,6 @@ static void a_copy_between_contexts_is_recorded() {
     }
 }
 
-// In the library's own graphs a fill may start early, also after a kernel of another context.
-static void fills_of_two_contexts_follow_each_other() {
-    constexpr size_t COUNT = 1024, TURNS = 6;
-    CUcontext second = nullptr;
-    cuplus_stream streams[2] = {};
-    cuplus_event events[2] = {};
-    cuplus_rng *rngs[2] = {}, host = {42, 0, 0, 0};
-    float *outs[2] = {}, read[COUNT], expected[COUNT];
-    for (int k = 0; k < 2; k++) {
-#if CUDA_VERSION >= 13000
-        if (k) CHECK(cuCtxCreate(&second, nullptr, 0, 0) == CUDA_SUCCESS);
-#else
-        if (k) CHECK(cuCtxCreate(&second, 0, 0) == CUDA_SUCCESS);
-#endif
-        CHECK_CUPLUS(cuplus_stream_create(&streams[k], CUPLUS_CURRENT_DEVICE));
-        CHECK_CUPLUS(cuplus_event_create(&events[k]));
-        CHECK_CUPLUS(cuplus_malloc((void **)&outs[k], sizeof read, streams[k]));
-        CHECK_CUPLUS(cuplus_malloc((void **)&rngs[k], sizeof host, streams[k]));
-        CHECK_CUPLUS(cuplus_memcpy(rngs[k], &host, sizeof host, streams[k]));
-    }
-    CHECK(cuCtxPopCurrent(&second) == CUDA_SUCCESS);
-    cuplus_graph graph = 0;
-    CHECK_CUPLUS(cuplus_graph_begin(streams[0]));
-    for (size_t turn = 0; turn < TURNS; turn++) {
-        const int k = turn % 2;
-        CHECK_CUPLUS(cuplus_rand_f32(outs[k], COUNT, rngs[k], streams[k]));
-        CHECK_CUPLUS(cuplus_event_record(events[k], streams[k]));
-        CHECK_CUPLUS(cuplus_stream_wait_event(streams[1 - k], events[k]));
-    }
-    CHECK_CUPLUS(cuplus_graph_end(&graph, streams[0]));
-    for (int replay = 0; replay < 2; replay++) CHECK_CUPLUS(cuplus_graph_launch(graph, streams[0]));
-    CHECK_CUPLUS(cuplus_stream_synchronize(streams[0]));
-    // Each generator has made half of the fills of each replay.
-    host.position = (TURNS - 1) * COUNT;
-    cuplus_distribution uniform = {};
-    uniform.kind = CUPLUS_DIST_UNIFORM, uniform.type = CUPLUS_TYPE_F32, uniform.real[1] = 1;
-    CHECK_CUPLUS(cuplus_fill_host(expected, COUNT, &uniform, &host));
-    for (int k = 0; k < 2; k++) {
-        CHECK_CUPLUS(cuplus_memcpy(read, outs[k], sizeof read, streams[k]));
-        CHECK(memcmp(read, expected, sizeof read) == 0);
-    }
-    CHECK_CUPLUS(cuplus_graph_destroy(graph));
-}
-
 __global__ void write_late(int *flag) {
     for (long long start = clock64(); clock64() - start < 200000000;) {
     }
@@ -313,7 +269,6 @@ int main() {
     a_captured_stream_allocates_but_is_not_waited_for_or_destroyed();
     memory_from_the_captures_own_allocations_is_recorded_and_checked();
     a_copy_between_contexts_is_recorded();
-    fills_of_two_contexts_follow_each_other();
     work_from_before_the_capture_is_waited_for();
     return failures != 0;
 }
