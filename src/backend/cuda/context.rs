@@ -244,7 +244,8 @@ impl Context for CudaContext {
         let start = match fill.recording {
             Recording::None => Start::Early,
             Recording::Ours if self.cuda.version >= CAPTURES_EARLY_STARTS => Start::Early,
-            // An early start is a new kind of edge, on which the caller's own queries of its graph may fail.
+            // An early start is recorded as an edge with data. In the caller's graph, that would make
+            // `cuGraphGetEdges` fail unless it asks for the data.
             Recording::Ours | Recording::Callers => Start::InTurn,
         };
         // SAFETY: the caller's promise, and this context, which owns the kernels, is current.

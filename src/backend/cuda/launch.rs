@@ -13,8 +13,8 @@ use std::ptr;
 pub enum Start {
     InTurn,
     /// A programmatic dependent launch: the kernel itself waits for the one ahead of it in the
-    /// stream. That takes a fifth off the time that the driver needs for a launch, and about 0.4 µs
-    /// off that between two fills of a graph.
+    /// stream. That takes a fifth off the time that the driver needs for a launch. In a graph, it
+    /// saves about 0.4 µs between one fill and the next.
     Early,
 }
 

@@ -78,8 +78,8 @@ impl Rows {
             .map_or(self.count, |it| it.rows.by as usize)
     }
 
-    /// The rows in one step of the outermost axis. Any two rows that are a multiple of this apart are as
-    /// far from each other, in memory and in the sequence, as any other two.
+    /// The rows in one step of the outermost axis. Moving on by a multiple of this many rows adds the
+    /// same bytes and positions, whichever row it starts from.
     pub fn period(&self) -> usize {
         self.outer.last().map_or(1, |it| it.rows.by as usize)
     }

@@ -11,7 +11,8 @@ using Parameters = Chosen::Parameters;
 #define BULK_KERNEL(entry, ...) \
     KERNEL(JOIN(cuplus_fill_, NAME, entry), BOUNDS(Chosen::THREADS, 1024 / Chosen::THREADS), __VA_ARGS__)
 
-// What a flat fill reads comes first: each further cache line of parameters costs it about 0.1 microseconds.
+// Each cache line of parameters that a kernel reads costs about 0.1 microseconds. So `request` comes last,
+// which puts its outer axes, unread by a flat fill, after all else.
 KERNEL(JOIN(cuplus_fill_, NAME, _small), UNBOUNDED, const RowStart apart, const Parameters parameters, const Request request) {
     wait_for_earlier_kernel();
     fill_small<Chosen>(request, parameters, apart);

@@ -58,7 +58,7 @@ INLINE RowStart start_of(const Request &request, u32 row) {
 
 // The small kernel, for fills that take less time than their launch, and for narrow rows. It does
 // little set-up: tables stay in global memory, and a thread writes one vector in each of its rows.
-// Those are `request.run` rows apart, which in memory and in the sequence is `apart`.
+// A thread takes every `request.run`-th row, and `apart` has the bytes and positions from one to the next.
 template <class S> INLINE void fill_small(const Request &request, const typename S::Parameters &parameters, const RowStart &apart) {
     constexpr u32 BYTES = sizeof(typename S::Element), N = PER_VECTOR<S>;
     u32 part = blockIdx.x * blockDim.x + threadIdx.x;
